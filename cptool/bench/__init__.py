@@ -1,0 +1,1 @@
+"""Comparing methods: the grid of runs, its statistics and its figures."""

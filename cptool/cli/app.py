@@ -1,0 +1,47 @@
+"""The `cptool` program: its commands, and how their errors reach the user."""
+
+import logging
+import pkgutil
+import sys
+
+import typer
+
+from cptool.cli.console import remark
+from cptool.cli.parsing import ManyValues, with_option_groups
+from cptool.errors import CptoolError
+
+# Each is the function of that name in the module of that name.
+COMMANDS = (
+    *("stream", "fit", "predict", "impute", "recommend", "fold-in", "explain", "export"),
+    *("info", "download", "prepare", "bench", "plot"),
+)
+
+
+def make_app(arguments: list[str]) -> typer.Typer:
+    """The program, with only the command that `arguments` name if they name one."""
+    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+    app.callback(help="Streaming Bayesian tensor decomposition.")(lambda: None)
+    for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
+        module = name.replace("-", "_")
+        command = pkgutil.resolve_name(f"cptool.cli.{module}:{module}")
+        app.command(name, cls=ManyValues)(with_option_groups(command))
+    return app
+
+
+class _Remarks(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        remark(record.getMessage())
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    log, remarks = logging.getLogger("cptool"), _Remarks()
+    log.setLevel(logging.INFO)
+    log.addHandler(remarks)
+    try:
+        make_app(arguments)(arguments, prog_name="cptool")
+    except (CptoolError, OSError) as error:
+        remark(f"Error: {error}")
+        sys.exit(1)
+    finally:
+        log.removeHandler(remarks)

@@ -1,0 +1,1 @@
+"""Reading tables, ids and indices, the catalogue of data sets, and splits."""

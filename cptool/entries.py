@@ -1,0 +1,86 @@
+"""What methods take and give: cells named by node index, entries, and predictions."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+UNSEEN = -1
+"""The index of an id that was never learned from. Any index past a mode's size means the same."""
+
+
+@dataclass(kw_only=True)
+class Cells:
+    """Places in a tensor: `index` is (n, order) int32; `time` is (n,) float64, if there is one."""
+
+    index: Array
+    time: Array | None = None
+
+    def __post_init__(self) -> None:
+        self.index = np.require(self.index, np.int32, ["C", "W"])
+        if self.index.ndim != 2:
+            raise ValueError("index must have a row per cell and a column per mode")
+        if self.time is not None:
+            self.time = self._column(self.time)
+
+    def _column(self, numbers: Array) -> Array:
+        if np.shape(numbers) != (len(self),):
+            raise ValueError(f"expected {len(self)} numbers, not shape {np.shape(numbers)}")
+        return np.require(numbers, np.float64, ["C", "W"])
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    @property
+    def order(self) -> int:
+        return int(self.index.shape[1])
+
+    def __getitem__(self, rows: slice | Array) -> Self:
+        """Select by slice, mask or row numbers."""
+        if not isinstance(rows, slice) and rows.dtype == bool:
+            rows = np.flatnonzero(rows)
+        return type(self)(**{name: _pick(array, rows) for name, array in self._arrays().items()})
+
+    def _arrays(self) -> dict[str, Array]:
+        return {name: array for name, array in vars(self).items() if array is not None}
+
+    def batches(self, size: int) -> Iterator[Self]:
+        for start in range(0, len(self), size):
+            yield self[start : start + size]
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        arrays = [part._arrays() for part in parts]
+        if len(arrays) == 1:
+            return cls(**arrays[0])
+        return cls(**{name: np.concatenate([part[name] for part in arrays]) for name in arrays[0]})
+
+
+def _pick(array: Array, rows: slice | Array) -> Array:
+    # `take` is several times as fast as indexing on narrow rows.
+    return array[rows] if isinstance(rows, slice) else array.take(rows, axis=0)
+
+
+@dataclass(kw_only=True)
+class Entries(Cells):
+    """Cells with their readings: `value` is (n,) float64 and finite."""
+
+    value: Array
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.value = self._column(self.value)
+
+
+class Prediction(NamedTuple):
+    """Means, and variances with the noise included. Point estimates have no variance.
+
+    Under binary noise the mean is the probability of 1.
+    """
+
+    mean: Array
+    variance: Array | None

@@ -1,0 +1,96 @@
+"""How kernels are compiled and cached.
+
+A kernel has exactly one signature and its own cache file, named after its specialisation and the
+text of this package. Processes that compile different ranks at once then cannot mix them up, and
+editing a helper recompiles its callers. Kernels may call helpers as globals, but must capture only
+plain numbers: a captured function never hits numba's cache.
+"""
+
+import logging
+import time
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core import event, types
+
+Kernel = Callable[..., Any]
+
+log = logging.getLogger("cptool")
+
+# Without the runtime (`_nrt`) there is no reference counting in loops, and no allocation:
+# kernels work in arrays that they are given, or on the stack.
+_OPTIONS = {
+    "error_model": "numpy",
+    "fastmath": {"contract"},
+    "nogil": True,
+    "no_cfunc_wrapper": True,
+    "_nrt": False,
+}
+
+INDEX = types.int32[:, ::1]
+NUMBERS = types.float64[::1]
+TABLE = types.float32[:, ::1]
+
+
+def tables(order: int, table: Any = TABLE) -> Any:
+    """The type of a tuple with one table per mode."""
+    return types.UniTuple(table, order)
+
+
+def helper(function: Callable[..., Any]) -> Kernel:
+    """Make a function callable from kernels, into which it is inlined."""
+    return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+class _CompileClock(event.Listener):
+    """Announces the first compilation, and adds up the time spent compiling or loading kernels."""
+
+    seconds = 0.0
+    announced = False
+
+    def on_start(self, _: Any) -> None:
+        if not self.announced:
+            self.announced = True
+            log.info("Compiling kernels for this machine; later runs start at once.")
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+_clock = _CompileClock()
+
+
+def compile_seconds() -> float:
+    """Time that this process has spent building or loading kernels, to subtract from timings."""
+    return _clock.seconds
+
+
+@cache
+def _source_digest() -> int:
+    sources = sorted(Path(__file__).parent.glob("*.py"))
+    return zlib.crc32(b"".join(source.read_bytes() for source in sources))
+
+
+def build(function: Callable[..., Any], *arguments: Any, **options: Any) -> Kernel:
+    """Compile `function` for these argument types, or load it from the cache.
+
+    Call it from a factory under `functools.cache`. The numbers that `function` captures, such as
+    the order and the width, tell its specialisations apart. `options` go to numba.
+    """
+    started = time.perf_counter()
+    captured = [cell.cell_contents for cell in function.__closure__ or ()]
+    variant = zlib.crc32(repr((captured, arguments, _source_digest())).encode())
+    function.__qualname__ = f"{function.__name__}_{variant:08x}"
+    kernel = numba.njit(**(_OPTIONS | options))(function)
+    with suppress(RuntimeError):  # no folder is writable: compile on every run
+        kernel.enable_caching()
+    with event.install_listener("numba:compile", _clock):
+        kernel.compile(arguments)
+    kernel.disable_compile()
+    _clock.seconds += time.perf_counter() - started
+    return kernel

@@ -1,0 +1,1 @@
+"""The methods. They see node indices, never the ids of users."""

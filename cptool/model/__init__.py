@@ -1,0 +1,1 @@
+"""A method together with the ids and units of its user."""
