@@ -1,12 +1,13 @@
 """How kernels are compiled and cached.
 
 A kernel has exactly one signature and its own cache file, named after its specialisation and the
-text of this package. Processes that compile different ranks at once then cannot mix them up, and
+text of its sources. Processes that compile different ranks at once then cannot mix them up, and
 editing a helper recompiles its callers. Kernels may call helpers as globals, but must capture only
 plain numbers: a captured function never hits numba's cache.
 """
 
 import logging
+import re
 import time
 import zlib
 from collections.abc import Callable
@@ -71,9 +72,12 @@ def compile_seconds() -> float:
 
 
 @cache
-def _source_digest() -> int:
-    sources = sorted(Path(__file__).parent.glob("*.py"))
-    return zlib.crc32(b"".join(source.read_bytes() for source in sources))
+def _source_digest(source: Path) -> int:
+    """A checksum of a file and of the kernel modules that it imports, at any depth."""
+    text = source.read_bytes()
+    imported = re.findall(rb"^from cptool\.kernels\.(\w+) import", text, re.MULTILINE)
+    digests = [_source_digest(Path(__file__).with_name(f"{name.decode()}.py")) for name in imported]
+    return zlib.crc32(text + repr(digests).encode())
 
 
 def build(function: Callable[..., Any], *arguments: Any, **options: Any) -> Kernel:
@@ -84,7 +88,8 @@ def build(function: Callable[..., Any], *arguments: Any, **options: Any) -> Kern
     """
     started = time.perf_counter()
     captured = [cell.cell_contents for cell in function.__closure__ or ()]
-    variant = zlib.crc32(repr((captured, arguments, _source_digest())).encode())
+    digest = _source_digest(Path(function.__code__.co_filename))
+    variant = zlib.crc32(repr((captured, arguments, digest)).encode())
     function.__qualname__ = f"{function.__name__}_{variant:08x}"
     kernel = numba.njit(**(_OPTIONS | options))(function)
     with suppress(RuntimeError):  # no folder is writable: compile on every run

@@ -32,10 +32,10 @@ def row(_: Any, array: Any, number: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def stack(_: Any, count: Any, like: Any) -> Any:
-    """Unset room for `count` vectors, or scalars, of the type of `like`. `count` is a constant."""
+    """Unset room for a constant `count` of vectors, scalars or pointers of the type of `like`."""
     if not isinstance(count, types.IntegerLiteral):
         return None
-    element = getattr(like, "dtype", types.unliteral(like))
+    element = like.dtype if hasattr(like, "width") else types.unliteral(like)
     length = count.literal_value * getattr(like, "width", 1)
 
     def generate(context: Any, builder: Any, *_: Any) -> Any:
