@@ -1,0 +1,118 @@
+"""Which columns of a table mean what: as the user asked, and as it was resolved."""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self
+
+from cptool.errors import CptoolError
+
+VARIABLE = "variable"
+"""The mode whose nodes are the value columns of a wide table."""
+
+
+@dataclass(frozen=True)
+class Columns:
+    """How to read a table. What is left out is worked out from the table itself.
+
+    Parameters
+    ----------
+    index, value, time
+        Columns, each by its name in any letter case or by its position from 1.
+    missing
+        One more spelling of a missing value, such as 0 or -999.
+    decimal, date_order
+        "." or ",", and "dmy" or "mdy", for files that could be read either way.
+    header
+        Whether the first row holds names.
+    part
+        The sheet of a workbook, or the variable of a .mat file.
+    like
+        The schema of a table read earlier, whose columns this one should have.
+    """
+
+    index: tuple[str, ...] = ()
+    value: tuple[str, ...] = ()
+    time: tuple[str, ...] = ()
+    sep: str | None = None
+    encoding: str | None = None
+    missing: str | float | None = None
+    decimal: str | None = None
+    date_order: str | None = None
+    header: bool | None = None
+    part: str | None = None
+    like: "Schema | None" = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise CptoolError(f"--decimal is '.' or ',', not {self.decimal!r}")
+        if self.date_order not in (None, "dmy", "mdy"):
+            raise CptoolError(f"--date-order is dmy or mdy, not {self.date_order!r}")
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The names of the columns in use. `dates`: times are Unix seconds, not plain numbers.
+
+    `names` lists every column of the table, to lend to a later file that has no header.
+    """
+
+    index: tuple[str, ...]
+    value: tuple[str, ...] = ("value",)
+    time: tuple[str, ...] = ()
+    dates: bool = False
+    names: tuple[str, ...] = ()
+    missing: str | float | None = None
+
+    def __post_init__(self) -> None:
+        for role in ("index", "value", "time", "names"):  # JSON gives lists
+            object.__setattr__(self, role, tuple(getattr(self, role)))
+
+    @property
+    def wide(self) -> bool:
+        return len(self.value) > 1
+
+    @property
+    def modes(self) -> tuple[str, ...]:
+        return (*self.index, VARIABLE) if self.wide else self.index
+
+    def columns(self, reading: Columns | None = None) -> Columns:
+        """What finds these columns in another file. `reading` gives its separator and the like."""
+        reading = reading or Columns()
+        missing = self.missing if reading.missing is None else reading.missing
+        return replace(
+            reading, index=self.index, value=self.value, time=self.time, missing=missing, like=self
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> Self:
+        return cls(**fields)
+
+
+def unnamed(position: int) -> str:
+    """The name of a column that has none."""
+    return f"col{position + 1}"
+
+
+def folded(name: str) -> str:
+    """A name without its letter case and spacing."""
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def find_column(names: Sequence[str], wanted: str | int) -> int | None:
+    """Where a COL is among `names`: by its name, or else by its position from 1."""
+    wanted = str(wanted).strip()
+    matches = [place for place, name in enumerate(names) if name == wanted] or [
+        place for place, name in enumerate(names) if folded(name) == folded(wanted)
+    ]
+    if len(matches) > 1:
+        places = " and ".join(str(place + 1) for place in matches)
+        raise CptoolError(f"columns {places} are both called {wanted!r}; rename one of them")
+    if matches:
+        return matches[0]
+    position = re.fullmatch(r"(?:col)?([1-9][0-9]*)", wanted)
+    return int(position[1]) - 1 if position and int(position[1]) <= len(names) else None

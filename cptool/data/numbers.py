@@ -1,0 +1,149 @@
+"""Reading values as people write them, and refusing those that could be two numbers."""
+
+import math
+import re
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cptool.data.arrays import decoded, distinct, is_text, text_array, text_buffers, to_numpy
+from cptool.data.table import CellError
+from cptool.entries import Array
+
+MISSING = frozenset(
+    ("", "na", "n/a", "n.a.", "nan", "null", "none", "<na>", "#n/a", "\\n", "-", "\u2013", "?", ".")
+)
+_YES_NO = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+_USUAL_MISSING = text_array(["", "NA", "N/A", "NULL", "null", "None"])
+_NULL = pa.nulls(1, pa.string())[0]
+
+_SPELLINGS = {
+    mark: re.compile(
+        rf"[+-]?(?:(?:[1-9]\d{{0,2}}(?:(?:[{group} '\u2019\xa0\u202f]\d{{3}})+|(?:{indian}))|\d+)"
+        rf"(?:[{mark}]\d*)?|[{mark}]\d+)(?:e[+-]?\d+)?",
+        re.ASCII,
+    )
+    for mark, group, indian in ((".", ",", r"(?:,\d\d)+,\d{3}"), (",", ".", "(?!)"))
+}
+
+
+def _read(text: str, mark: str) -> float | None:
+    """The number that `text` spells if `mark` is the decimal mark."""
+    text = text.strip().lower().replace("\u2212", "-")
+    if text in MISSING:
+        return math.nan
+    if not _SPELLINGS[mark].fullmatch(text):
+        return _YES_NO.get(text)
+    return float(re.sub(rf"[^\de+\-{mark}]", "", text).replace(",", "."))
+
+
+def any_reading(text: str) -> float | None:
+    """A number that `text` may spell; NaN if it means missing; None if it is a word."""
+    number = _read(text, ".")
+    return _read(text, ",") if number is None else number
+
+
+class NumberReader:
+    """Reads the numbers of one file. The first that can be read one way only settles its mark.
+
+    `doubt_points` is for files with semicolons, whose 1.234 may well be a thousand and more.
+    """
+
+    def __init__(
+        self, mark: str | None = None, missing: str | float | None = None, doubt_points: bool = False
+    ) -> None:
+        self._mark = mark
+        self._doubt_points = doubt_points
+        self._missing_text = None if missing is None else str(missing).strip().lower()
+        self._missing_number = None if missing is None else any_reading(str(missing))
+
+    def notice(self, column: pa.Array) -> None:
+        """Take the decimal mark from this column, if it is not known and the column shows it."""
+        if self._mark or not is_text(column.type):
+            return
+        data = text_buffers(column.cast(pa.string()))[0]
+        if not ((data == ord(".")) | (data == ord(","))).any():
+            return
+        for text in column.unique().drop_null().to_pylist():
+            fits = [mark for mark in ".," if _read(text, mark) is not None]
+            if len(fits) == 1:
+                self._mark = fits[0]
+                return
+
+    def read(self, column: pa.Array) -> Array:
+        """Finite float64 numbers, with NaN for missing."""
+        column = decoded(column)
+        if is_text(column.type):
+            numbers = self._from_text(column.cast(pa.string()))
+        else:
+            numbers = _from_typed(column)
+        if (infinite := np.isinf(numbers)).any():
+            row = int(infinite.argmax())
+            raise CellError(row, f"{str(column[row])!r} is not a finite number")
+        if self._missing_number is None:
+            return numbers
+        # In the column's own precision, since a float32 -999.9 is not the float64 one.
+        missing = np.float32(self._missing_number) if column.type == pa.float32() else None
+        return np.where(numbers == (missing or self._missing_number), np.nan, numbers)
+
+    def _from_text(self, texts: pa.Array) -> Array:
+        self.notice(texts)
+        with suppress(pa.ArrowInvalid):
+            return self._from_plain(texts)
+        spellings, which = distinct(texts)
+        numbers = np.empty(len(spellings))
+        for place, text in enumerate(spellings):
+            try:
+                numbers[place] = self._from_spelling(text or "")
+            except ValueError as error:
+                raise CellError(int((which == place).argmax()), str(error)) from None
+        return numbers[which]
+
+    def _from_plain(self, texts: pa.Array) -> Array:
+        """The quick way, for bare numbers and the usual spellings of missing."""
+        data, bounds = text_buffers(texts)
+        if self._mark == "," or (self._doubt_points and not self._mark):
+            if (data == ord(".")).any():
+                raise pa.ArrowInvalid
+            if self._mark:
+                texts = pc.replace_substring(texts, ",", ".")
+        if data.min(initial=255) <= ord(" "):
+            texts = pc.ascii_trim_whitespace(texts)
+        if data.max(initial=0) > ord("9") or (bounds[1:] == bounds[:-1]).any():
+            texts = pc.if_else(pc.is_in(texts, _USUAL_MISSING), _NULL, texts)
+        return to_numpy(texts.cast(pa.float64()))
+
+    def _from_spelling(self, text: str) -> float:
+        if text.strip().lower() == self._missing_text:
+            return math.nan
+        point, comma = _read(text, "."), _read(text, ",")
+        if point is None and comma is None:
+            raise ValueError(
+                f"{text[:60]!r} is not a finite number; correct it, or name it with --missing"
+            )
+        doubtful = "," in text or (self._doubt_points and "." in text.strip(" ."))
+        if doubtful and not self._mark and point == point:
+            raise ValueError(
+                f"{text!r} is ambiguous: it could be {point:g} or {comma:g}; "
+                "name the decimal mark with --decimal . or --decimal ,"
+            )
+        number = comma if self._mark == "," else point
+        if number is None:
+            raise ValueError(
+                f"{text!r} is not a number in a file whose decimal mark is {self._mark!r}; "
+                "write all its numbers one way"
+            )
+        return number
+
+
+def is_numeric(kind: pa.DataType) -> bool:
+    tests = pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean
+    return any(test(kind) for test in tests) or pa.types.is_null(kind)
+
+
+def _from_typed(column: pa.Array) -> Array:
+    if not is_numeric(column.type):
+        raise CellError(0, f"it holds {column.type}, not numbers")
+    return to_numpy(column if column.type == pa.float64() else column.cast(pa.float64(), safe=False))

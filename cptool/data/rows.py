@@ -1,0 +1,90 @@
+"""Entries as the user names them: by id, not yet by node index."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+
+from cptool.data.arrays import decoded, text_array, to_arrow
+from cptool.entries import Array
+
+
+@dataclass
+class Rows:
+    """Readings with one array of ids per mode. Dates in `time` are Unix seconds.
+
+    `skipped` counts the missing values left out since the last Rows of a stream, and `paused`
+    says that a slow pipe had nothing more to give. A selection of rows carries neither.
+    """
+
+    ids: list[pa.Array]
+    value: Array
+    time: Array | None = None
+    skipped: int = 0
+    paused: bool = False
+
+    def __len__(self) -> int:
+        return len(self.value)
+
+    def __getitem__(self, rows: slice | Array) -> Self:
+        """Select by slice, mask or row numbers."""
+        if isinstance(rows, slice):
+            ids = [column[rows] for column in self.ids]
+        else:
+            rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+            ids = [column.take(to_arrow(rows)) for column in self.ids]
+        return type(self)(ids, self.value[rows], None if self.time is None else self.time[rows])
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        if len(parts) == 1:
+            return parts[0]
+        times = [part.time for part in parts if part.time is not None]
+        return cls(
+            [_join_ids(columns) for columns in zip(*(part.ids for part in parts), strict=True)],
+            np.concatenate([part.value for part in parts]),
+            np.concatenate(times) if times else None,
+            sum(part.skipped for part in parts),
+            parts[-1].paused,
+        )
+
+
+def _join_ids(columns: Sequence[pa.Array]) -> pa.Array:
+    if len({column.type for column in columns}) > 1:
+        columns = [decoded(column).cast(pa.string()) for column in columns]
+    return pa.concat_arrays(columns)
+
+
+@dataclass
+class Block:
+    """Rows of a table as they were written, and what its columns in use say.
+
+    `ids` has an array per index column. `values` is (n, value columns) with NaN for missing, or
+    None if the table has no value column.
+    """
+
+    table: pa.RecordBatch
+    ids: list[pa.Array]
+    time: Array | None
+    values: Array | None
+    paused: bool = False
+
+    def __len__(self) -> int:
+        return int(self.table.num_rows)
+
+
+def readings(ids: list[pa.Array], values: Array, time: Array | None, names: Sequence[str]) -> Rows:
+    """The values that are not NaN, row by row. Several columns add a mode with their `names`."""
+    flat = values.reshape(-1)
+    missing = np.isnan(flat)
+    if values.shape[1] == 1 and not missing.any():
+        return Rows(ids, flat, time)
+    kept = np.flatnonzero(~missing)
+    row, column = np.divmod(kept, values.shape[1])
+    ids = [mode.take(to_arrow(row)) for mode in ids]
+    if values.shape[1] > 1:
+        codes = to_arrow(column.astype(np.int32))
+        ids.append(pa.DictionaryArray.from_arrays(codes, text_array(names), safe=False))
+    return Rows(ids, flat[kept], None if time is None else time[row], len(flat) - len(kept))

@@ -1,0 +1,130 @@
+"""The ids of one mode, numbered in order of first arrival."""
+
+from array import array
+from collections.abc import Hashable, Mapping
+
+import numpy as np
+import pyarrow as pa
+
+from cptool.data.arrays import text_array, text_buffers, to_arrow, to_numpy
+from cptool.data.ids import as_ids, id_text
+from cptool.entries import UNSEEN, Array
+from cptool.errors import CptoolError
+from cptool.kernels.id_table import look_up_kernel, text_keys_kernel
+
+MAX_ID_BYTES = 2**31 - 1
+"""For all the ids of a mode together."""
+
+_FIRST_SLOTS = 1024
+_SLOTS_PER_ID = 2
+_ADD_NOTHING = np.empty(0, np.int64)
+
+
+class Vocabulary:
+    """Maps ids of any type to node indices and back. The integer 7 and the text "7" are one id."""
+
+    def __init__(self) -> None:
+        self._text = bytearray()
+        self._bounds = array("i", [0])
+        self._slots = np.zeros((_FIRST_SLOTS, 2), np.int64)
+        self._asked: dict[Hashable, int] = {}
+
+    def __len__(self) -> int:
+        return len(self._bounds) - 1
+
+    def add(self, ids: pa.Array) -> Array:
+        """The index of each id, with new ids added."""
+        ids = as_ids(ids)
+        if not pa.types.is_dictionary(ids.type):
+            return self._add_plain(ids)
+        found = self.find(ids)
+        if len(new := np.flatnonzero(found == UNSEEN)):
+            found[new] = self._add_plain(ids.take(to_arrow(new)).dictionary_decode())
+        return found
+
+    def find(self, ids: pa.Array) -> Array:
+        """The index of each id, or UNSEEN."""
+        ids = as_ids(ids)
+        if pa.types.is_dictionary(ids.type):
+            if len(ids.dictionary) > len(ids):
+                return self.find(ids.dictionary_decode())
+            return self.find(ids.dictionary).take(to_numpy(ids.indices))
+        found = np.empty(len(ids), np.int32)
+        look_up_kernel()(self._slots, *_keys(ids), found, 0, _ADD_NOTHING)
+        return found
+
+    def add_one(self, value: Hashable) -> int:
+        index = self.find_one(value)
+        return int(self.add(text_array([id_text(value)]))[0]) if index == UNSEEN else index
+
+    def find_one(self, value: Hashable) -> int:
+        if value is True or value is False:  # which a dict would take for 1 and 0
+            value = str(value)
+        index = self._asked.get(value)
+        if index is None:
+            index = int(self.find(text_array([id_text(value)]))[0])
+            if index != UNSEEN:
+                self._asked[value] = index
+        return index
+
+    def labels(self) -> pa.Array:
+        """The text of each id, by index."""
+        buffers = [None, pa.py_buffer(self._bounds.tobytes()), pa.py_buffer(bytes(self._text))]
+        return pa.Array.from_buffers(pa.string(), len(self), buffers)
+
+    def state(self) -> dict[str, Array]:
+        """Id `i` is the UTF-8 text `text[bounds[i]:bounds[i + 1]]`."""
+        text, bounds = text_buffers(self.labels())
+        return {"text": text, "bounds": bounds}
+
+    def restore(self, state: Mapping[str, Array]) -> None:
+        self._text = bytearray(state["text"].tobytes())
+        self._bounds = array("i", state["bounds"].astype(np.int32).tobytes())
+        self._asked = {}
+        try:
+            self.labels().validate(full=True)
+        except pa.ArrowInvalid as error:
+            raise CptoolError(f"the stored ids are damaged: {error}") from error
+        self._rehash()
+
+    def _add_plain(self, ids: pa.Array) -> Array:
+        numbers, tags = _keys(ids)
+        found, start = np.empty(len(ids), np.int32), 0
+        while start < len(ids):
+            if not self._room():
+                self._rehash()
+            fresh = np.empty(min(self._room(), len(ids) - start), np.int64)
+            done, added = look_up_kernel()(
+                self._slots, numbers[start:], tags[start:], found[start:], len(self), fresh
+            )
+            if added:
+                self._append(ids if added == len(ids) else ids.take(to_arrow(start + fresh[:added])))
+            start += done
+        return found
+
+    def _room(self) -> int:
+        return len(self._slots) // _SLOTS_PER_ID - len(self)
+
+    def _append(self, ids: pa.Array) -> None:
+        text, bounds = text_buffers(ids if ids.type == pa.string() else ids.cast(pa.string()))
+        if len(self._text) + len(text) > MAX_ID_BYTES:
+            self._rehash()  # forgets the keys that were just added
+            raise CptoolError("the ids of one mode take more than 2 GiB; use shorter ids")
+        self._bounds.frombytes((bounds[1:] + len(self._text)).tobytes())
+        self._text += text.data
+
+    def _rehash(self) -> None:
+        """Build the table afresh from the labels, with room to spare."""
+        size = max(_FIRST_SLOTS, 1 << (len(self) * _SLOTS_PER_ID).bit_length())
+        self._slots = np.zeros((size, 2), np.int64)
+        found, fresh = np.empty(len(self), np.int32), np.empty(len(self), np.int64)
+        look_up_kernel()(self._slots, *_keys(self.labels()), found, 0, fresh)
+
+
+def _keys(ids: pa.Array) -> tuple[Array, Array]:
+    tags = np.zeros(len(ids), np.int32)
+    if ids.type != pa.string():
+        return to_numpy(ids).astype(np.int64, copy=False), tags
+    numbers = np.empty(len(ids), np.int64)
+    text_keys_kernel()(*text_buffers(ids), numbers, tags)
+    return numbers, tags
