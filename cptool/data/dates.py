@@ -39,6 +39,10 @@ def _fields(text: str) -> Fields:
     return {}
 
 
+def is_date(text: str) -> bool:
+    return any(character.isdigit() for character in text) and bool(_fields(text.strip()))
+
+
 def date_order_of(texts: Iterable[str]) -> str | None:
     """ "dmy" or "mdy", if one of the dates can be read one way only."""
     for fields in map(_fields, texts):

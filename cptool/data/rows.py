@@ -1,13 +1,16 @@
 """Entries as the user names them: by id, not yet by node index."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 
 from cptool.data.arrays import decoded, text_array, to_arrow
+from cptool.data.columns import Schema
+from cptool.data.python_input import read_python
 from cptool.entries import Array
 
 
@@ -59,17 +62,18 @@ def _join_ids(columns: Sequence[pa.Array]) -> pa.Array:
 
 @dataclass
 class Block:
-    """Rows of a table as they were written, and what its columns in use say.
-
-    `ids` has an array per index column. `values` is (n, value columns) with NaN for missing, or
-    None if the table has no value column.
-    """
+    """Rows of a table as they were written, and what its columns in use say, with ids per index."""
 
     table: pa.RecordBatch
     ids: list[pa.Array]
     time: Array | None
-    values: Array | None
+    read_values: Callable[[], Array | None]
     paused: bool = False
+
+    @cached_property
+    def values(self) -> Array | None:
+        """(n, value columns) with NaN for missing, or None. Only read if asked for."""
+        return self.read_values()
 
     def __len__(self) -> int:
         return int(self.table.num_rows)
@@ -88,3 +92,15 @@ def readings(ids: list[pa.Array], values: Array, time: Array | None, names: Sequ
         codes = to_arrow(column.astype(np.int32))
         ids.append(pa.DictionaryArray.from_arrays(codes, text_array(names), safe=False))
     return Rows(ids, flat[kept], None if time is None else time[row], len(flat) - len(kept))
+
+
+def rows_from_python(X: Any, y: Any = None, schema: Schema | None = None) -> Rows:
+    """Rows from a DataFrame, array or list of ids, with missing values skipped.
+
+    `schema` picks the columns; see `python_input.schema_from_python`. Without `y` these are
+    queries: every row is kept, with the value NaN.
+    """
+    ids, time, values = read_python(X, y, schema)
+    if values is None:
+        return Rows(ids, np.full(len(ids[0]), np.nan), time)
+    return readings(ids, values, time, schema.value if schema else ("value",))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
+from cptool.data.arrays import text_array
 from cptool.data.columns import Schema
 
 SAMPLE_ROWS = 200
@@ -36,9 +37,17 @@ class Table(ABC):
     has_header = True
     declared: Schema | None = None
     """What the columns mean, if the format says so."""
+    value_last = False
+    """Whether the format puts ids in every column but the last."""
     separator: str | None = None
     """For text files."""
-    fraction_read: float | None = 0.0
+    decimal: str | None = None
+    """The decimal mark, if the format fixes it."""
+    _fraction = 0.0
+
+    @property
+    def fraction_read(self) -> float | None:
+        return self._fraction
 
     @abstractmethod
     def batches(self, wanted: Sequence[int]) -> Iterator[Batch]:
@@ -49,3 +58,10 @@ class Table(ABC):
 
     def close(self) -> None:  # noqa: B027
         """Let go of the file."""
+
+
+def text_batch(
+    rows: Sequence[Sequence[str]], names: Sequence[str], wanted: Sequence[int]
+) -> pa.RecordBatch:
+    columns = [text_array([row[place] for row in rows]) for place in wanted]
+    return pa.RecordBatch.from_arrays(columns, [names[place] for place in wanted])

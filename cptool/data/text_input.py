@@ -1,0 +1,126 @@
+"""Text from a file or a pipe, in pieces of whole lines."""
+
+import codecs
+import gzip
+import io
+import os
+import select
+import stat
+import sys
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cptool.errors import CptoolError
+
+MAX_LINE = 1 << 20
+"""In characters. It also bounds what a quote that never closes can swallow."""
+
+PIECE_BYTES = 1 << 20
+PAUSE_SECONDS = 0.25
+
+
+class Piece(NamedTuple):
+    """Whole lines, each ending in "\\n". `paused`: a pipe had nothing more for now."""
+
+    text: str
+    paused: bool = False
+
+
+class LineFault(Exception):
+    """The text cannot be read, `lines` after the end of the last Piece."""
+
+    def __init__(self, lines: int, cause: str) -> None:
+        super().__init__(cause)
+        self.lines = lines
+
+
+class TextInput:
+    """A file, perhaps gzipped, or "-" for standard input."""
+
+    def __init__(self, name: str, encoding: str | None) -> None:
+        self._owned = name != "-"
+        self._file: Any = Path(name).open("rb") if self._owned else sys.stdin.buffer  # noqa: SIM115
+        self._size, self._live = None, False
+        with suppress(OSError):  # a stream in memory has no descriptor
+            status = os.fstat(self._file.fileno())
+            self._size = status.st_size if stat.S_ISREG(status.st_mode) else None
+            self._live = self._size is None and os.name == "posix"
+        if not hasattr(self._file, "peek"):
+            self._file = io.BufferedReader(self._file)
+        self._stream = self._file
+        if self._file.peek(2).startswith(b"\x1f\x8b"):
+            self._stream, self._live = gzip.GzipFile(fileobj=self._file), False
+        self._encoding = encoding
+
+    @property
+    def fraction_read(self) -> float | None:
+        if not self._size:
+            return None
+        return 1.0 if self._file.closed else self._file.tell() / self._size
+
+    def close(self) -> None:
+        if self._owned:
+            self._file.close()
+
+    def pieces(self) -> Iterator[Piece]:
+        rest = ""
+        try:
+            for text, paused in self._texts():
+                text = rest + text
+                end = text.rfind("\n") + 1
+                if (text.find("\n") if end else len(text)) > MAX_LINE:
+                    raise LineFault(0, f"the line is longer than {MAX_LINE:,} characters")
+                rest = text[end:]
+                yield Piece(text[:end], paused)
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise LineFault(0, f"the gzip data is cut short or damaged ({error})") from error
+        if rest:
+            yield Piece(rest + "\n")
+
+    def _texts(self) -> Iterator[tuple[str, bool]]:
+        bom = self._stream.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+        encoding = self._encoding or ("utf-16" if bom else "utf-8")
+        try:
+            codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+            "".encode(codec)
+        except LookupError:
+            raise CptoolError(f"there is no encoding {encoding!r}; try cp1252 or utf-16") from None
+        decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(codec)(), True)
+        try:
+            for data, paused in self._arrivals() if self._live else self._reads():
+                text = decoder.decode(data)
+                if "\0" in text:
+                    raise UnicodeDecodeError(encoding, data, data.find(0), 0, "a null byte")
+                yield text, paused
+            yield decoder.decode(b"", True), False
+        except UnicodeError as error:
+            before = getattr(error, "object", b"")[: getattr(error, "start", 0)]
+            cure = "name its encoding with --encoding, such as cp1252, or save it as UTF-8"
+            raise LineFault(before.count(b"\n"), f"this is not {encoding} text; {cure}") from None
+
+    def _reads(self) -> Iterator[tuple[bytes, bool]]:
+        while data := self._stream.read(PIECE_BYTES):
+            yield data, False
+
+    def _arrivals(self) -> Iterator[tuple[bytes, bool]]:
+        """What a pipe gives, handed over once there is enough or it has waited long enough."""
+        data = bytearray(self._stream.read1(PIECE_BYTES))
+        while True:
+            deadline = time.monotonic() + PAUSE_SECONDS
+            while len(data) < PIECE_BYTES and self._is_ready(deadline - time.monotonic()):
+                if not (more := self._stream.read1(PIECE_BYTES)):
+                    yield bytes(data), False
+                    return
+                data += more
+            paused = len(data) < PIECE_BYTES
+            yield bytes(data), paused
+            data.clear()
+            if paused:
+                select.select([self._stream], [], [])
+
+    def _is_ready(self, seconds: float) -> bool:
+        return seconds > 0 and bool(select.select([self._stream], [], [], seconds)[0])

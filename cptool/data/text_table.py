@@ -1,0 +1,219 @@
+"""CSV and its relatives.
+
+Pieces with one plain row to a line go to pyarrow's parser. Those with blank rows, comments or
+cells of several lines, and those with a fault to locate, are split row by row.
+"""
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from cptool.data.arrays import text_buffers
+from cptool.data.columns import Columns
+from cptool.data.dialect import (
+    SPACES,
+    Dialect,
+    Record,
+    find_separator,
+    named_separator,
+    unclosed_quote,
+)
+from cptool.data.header import find_top
+from cptool.data.numbers import any_reading
+from cptool.data.table import SAMPLE_ROWS, Batch, Table, text_batch
+from cptool.data.text_input import MAX_LINE, LineFault, Piece, TextInput
+from cptool.data.tns import is_tns, size_lines
+from cptool.errors import CptoolError
+
+
+class TextTable(Table):
+    def __init__(self, name: str, columns: Columns) -> None:
+        self.name = "standard input" if name == "-" else name
+        self._input = TextInput(name, columns.encoding)
+        self._pieces = self._input.pieces()
+        self._line = 1
+        self._head = Piece("")
+        try:
+            self._read_top(columns)
+        except LineFault as fault:
+            self.close()
+            raise self._error(fault) from None
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def fraction_read(self) -> float | None:
+        return self._input.fraction_read
+
+    def close(self) -> None:
+        self._input.close()
+
+    def batches(self, wanted: Sequence[int]) -> Iterator[Batch]:
+        open_quote = ""
+        try:
+            for text, paused in itertools.chain([self._head], self._pieces):
+                text, open_quote = open_quote + text, ""
+                if cells := self._parse_plain(text, wanted):
+                    lines: Sequence[int] = range(self._line, self._line + len(cells))
+                    self._line += len(cells)
+                else:
+                    cells, lines, open_quote = self._parse_any(text, wanted)
+                yield Batch(cells, lines, paused)
+            if open_quote:
+                raise LineFault(0, unclosed_quote())
+        except LineFault as fault:
+            raise self._error(fault) from None
+
+    def _error(self, fault: LineFault) -> CptoolError:
+        return CptoolError(f"{self.name}, line {self._line + fault.lines:,}: {fault}")
+
+    def _read_top(self, columns: Columns) -> None:
+        text, paused = self._first_lines()
+        sep = columns.sep and named_separator(columns.sep)
+        if stated := re.match(r'"?sep=(.)"?.*\n', text, re.IGNORECASE):  # Excel's own hint
+            sep, text = sep or stated[1], "\n" + text[stated.end() :]
+        sample = _lines(text, SAMPLE_ROWS)
+        if is_tns(self.name, text):
+            self._dialect = Dialect(sep or find_separator(sample, SPACES), comment=r"\s*[#%]")
+        else:
+            self._dialect = Dialect(sep or find_separator(sample))
+        self.separator = self._dialect.separator
+        records, covered = self._dialect.records(sample)
+        if len(records) < 2 and covered < sample.count("\n"):
+            records, covered = self._dialect.records(text)
+        if not records:
+            unclosed = covered < text.count("\n")
+            raise LineFault(covered, unclosed_quote() if unclosed else "the file has no rows")
+        sizes = size_lines(self.name, text, records, self._dialect)
+        top = find_top(records[sizes:], columns)
+        self._names, self._header = top.names, top.header
+        self.has_header = top.header is not None
+        self.value_last = not self.has_header and (bool(sizes) or is_tns(self.name, text))
+        records = records[sizes + top.start :]
+        rows = [record.cells for record in records if len(record.cells) == len(top.names)]
+        self.sample = text_batch(rows, top.names, range(len(top.names)))
+        above = records[0].line if records else covered
+        self._line += above
+        self._head = Piece(text[len(_lines(text, above)) :], paused)
+
+    def _first_lines(self) -> Piece:
+        """Enough to see the layout. A slow pipe is not kept waiting beyond its first entry."""
+        text = ""
+        for more, paused in self._pieces:
+            text += more
+            if (paused and _shows_an_entry(text)) or len(text) > MAX_LINE:
+                return Piece(text, paused)
+            if not paused and _lines(text, SAMPLE_ROWS) != text:
+                break
+        return Piece(text)
+
+    def _parse_plain(self, text: str, wanted: Sequence[int]) -> pa.RecordBatch | None:
+        delimiter, last_line = self._dialect.delimiter, text[text.rfind("\n", 0, -1) :]
+        if not text or not delimiter.isascii() or last_line.count('"') % 2:
+            return None
+        if '"' in text and delimiter != SPACES and ' "' in text and delimiter + ' "' in text:
+            return None
+        data = self._dialect.simplified(text).encode()
+        parsed = sorted({0, *wanted}) if delimiter != SPACES else range(len(self._names))
+        table = _parse(data, delimiter, len(self._names), parsed)
+        if table is None or len(table) != np.count_nonzero(np.frombuffer(data, np.uint8) == 10):
+            return None
+        cells = table.combine_chunks().to_batches()[0]
+        if self._has_odd_rows(text, cells):
+            return None
+        cells = cells.select([str(place) for place in wanted])
+        return cells.rename_columns([self._names[place] for place in wanted])
+
+    def _has_odd_rows(self, text: str, cells: pa.RecordBatch) -> bool:
+        """Whether some rows may be blank, comments, or the header once more."""
+        for mark in "#%":
+            if mark in text and re.search(f"(?m)^{self._dialect.comment}", text):
+                return True
+        for column in cells.columns if self.separator == SPACES else cells.columns[:1]:
+            data, bounds = text_buffers(column)
+            if np.diff(bounds).min() == 0:
+                return True
+            if data.min() <= ord(" ") and data[bounds[1:] - 1].min() <= ord(" "):
+                return True
+        return bool(self._header) and _holds_cell(cells.column(0), self._header[0])
+
+    def _parse_any(
+        self, text: str, wanted: Sequence[int]
+    ) -> tuple[pa.RecordBatch, Sequence[int], str]:
+        """The cells, their lines, and the lines of a last row whose quote is still open."""
+        records, covered = self._dialect.records(text)
+        records = [record for record in records if self._is_entry(record)]
+        lines = [self._line + record.line for record in records]
+        self._line += covered
+        open_quote = text[len(_lines(text, covered)) :] if covered < text.count("\n") else ""
+        if len(open_quote) > MAX_LINE:
+            raise LineFault(0, unclosed_quote())
+        rows = [record.cells for record in records]
+        return text_batch(rows, self._names, wanted), lines, open_quote
+
+    def _is_entry(self, record: Record) -> bool:
+        line, cells = record
+        width = len(self._names)
+        if len(cells) >= width and not "".join(cells[width:]).strip():
+            return self._header is None or [cells[0].lstrip("\ufeff"), *cells[1:]] != self._header
+        if cells[0].lstrip().startswith("#"):
+            return False
+        if any("\n" in cell for cell in cells):
+            raise LineFault(line, unclosed_quote())
+        cure = "quote cells that hold the separator" if len(cells) > width else "fill in or remove it"
+        raise LineFault(
+            line,
+            f"the row has {len(cells)} cell(s) where the others have {width}; {cure}, "
+            f"or name the separator with --sep if it is not {self.separator!r}",
+        )
+
+
+def _parse(data: bytes, delimiter: str, width: int, wanted: Sequence[int]) -> pa.Table | None:
+    names = [str(place) for place in wanted]
+    try:
+        return pa.csv.read_csv(
+            pa.BufferReader(data),
+            pa.csv.ReadOptions(
+                use_threads=False, block_size=len(data) + 1, column_names=list(map(str, range(width)))
+            ),
+            pa.csv.ParseOptions(delimiter=delimiter),
+            pa.csv.ConvertOptions(
+                check_utf8=False,
+                column_types=dict.fromkeys(names, pa.string()),
+                include_columns=names,
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+
+
+def _holds_cell(column: pa.Array, cell: str) -> bool:
+    data, wanted = text_buffers(column)[0].tobytes(), cell.encode()
+    # Looking for single bytes is far quicker than for a word, and usually settles it.
+    return all(byte in data for byte in wanted) and wanted in data and _count(column, cell) > 0
+
+
+def _count(column: pa.Array, cell: str) -> int:
+    import pyarrow.compute as pc
+
+    return int(pc.sum(pc.ends_with(column, cell)).as_py())
+
+
+def _lines(text: str, count: int) -> str:
+    """The first `count` lines."""
+    end = 0
+    for _ in range(count):
+        end = text.find("\n", end) + 1 or len(text)
+    return text[:end]
+
+
+def _shows_an_entry(text: str) -> bool:
+    records = Dialect(find_separator(text)).records(text)[0]
+    rows = [record.cells for record in records if len(record.cells) > 1]
+    numbers = [any_reading(cell) is not None for cell in rows[-1]] if rows else []
+    return len(rows) > 1 or (len(numbers) > 2 and numbers[-1])

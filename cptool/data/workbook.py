@@ -1,0 +1,61 @@
+"""One sheet of a spreadsheet."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import python_calamine
+
+from cptool.data.columns import Columns, find_column
+from cptool.data.dialect import Record
+from cptool.data.header import find_top
+from cptool.data.ids import id_text
+from cptool.data.table import SAMPLE_ROWS, Batch, Table, text_batch
+from cptool.errors import CptoolError
+
+_BATCH_ROWS = 65_536
+
+
+class Workbook(Table):
+    """Cells are given as text, so a column may mix numbers and words as it can in CSV."""
+
+    decimal = "."
+
+    def __init__(self, name: str, columns: Columns) -> None:
+        try:
+            with python_calamine.CalamineWorkbook.from_path(name) as book:
+                sheet, rows = _read_sheet(book, name, columns.part)
+        except python_calamine.CalamineError as error:
+            raise CptoolError(f"cannot read {name} as a workbook: {error}") from error
+        self.name = f"{name} (sheet {sheet})"
+        records = [Record(line, list(map(_text, row))) for line, row in enumerate(rows, 1)]
+        records = [record for record in records if "".join(record.cells).strip()]
+        if not records:
+            raise CptoolError(f"{self.name} has no rows; name another sheet with --sheet")
+        top = find_top(records[:SAMPLE_ROWS], columns)
+        self._names, self._records = top.names, records[top.start :]
+        self.has_header = top.header is not None
+        first = [record.cells for record in self._records[:SAMPLE_ROWS]]
+        self.sample = text_batch(first, top.names, range(len(top.names)))
+
+    def batches(self, wanted: Sequence[int]) -> Iterator[Batch]:
+        for start in range(0, len(self._records), _BATCH_ROWS):
+            lines, rows = zip(*self._records[start : start + _BATCH_ROWS], strict=True)
+            self._fraction = (start + len(rows)) / len(self._records)
+            yield Batch(text_batch(rows, self._names, wanted), lines)
+
+
+def _text(cell: object) -> str:
+    return cell if isinstance(cell, str) else id_text(cell)
+
+
+def _read_sheet(book: Any, name: str, wanted: str | None) -> tuple[str, list[list[Any]]]:
+    """The named sheet, or else the first with a table on it."""
+    sheets = book.sheet_names
+    if wanted is not None:
+        if (place := find_column(sheets, wanted)) is None:
+            raise CptoolError(f"{name} has no sheet {wanted!r}; it has {', '.join(sheets)}")
+        sheets = [sheets[place]]
+    for sheet in map(book.get_sheet_by_name, sheets):
+        if sheet.width > 1:
+            break
+    return sheet.name, sheet.to_python(skip_empty_area=False)
