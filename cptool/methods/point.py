@@ -38,7 +38,7 @@ class PointMethod(Tabled):
         return float(np.mean(np.square(scored.value - self._means(scored))))
 
     def _predict(self, cells: Cells, variance: bool) -> Prediction:
-        return Prediction(self._means(cells), None)
+        return Prediction(self._means(cells) if len(cells) else np.empty(0), None)
 
     def _means(self, cells: Cells) -> Array:
         return cp_means(self.rows, cells.index)
