@@ -1,1 +1,1 @@
-"""Comparing methods: the grid of runs, its statistics and its figures."""
+"""Comparing methods: a grid of cells, each run once and saved as a row, and reports of the rows."""

@@ -1,0 +1,125 @@
+"""The data of a benchmark: held in memory, split, and encoded as each method needs it."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cptool.bench.provenance import digest
+from cptool.data.catalogue import catalogue
+from cptool.data.columns import Columns, Schema
+from cptool.data.rows import Rows
+from cptool.data.source import Source, open_source
+from cptool.data.splits import split
+from cptool.entries import Array, Cells, Entries, Prediction
+from cptool.errors import CptoolError
+from cptool.methods.contract import Method
+from cptool.methods.settings import Settings
+from cptool.model.encoder import Encoder
+from cptool.model.scoring import Scorer, Scores
+from cptool.model.units import Units
+
+DEFAULT_TEST_SHARE = 0.2
+
+log = logging.getLogger("cptool")
+
+
+@dataclass(eq=False)
+class Dataset:
+    name: str
+    schema: Schema
+    rows: Rows
+    test_share: float = DEFAULT_TEST_SHARE
+    log: bool = False
+
+    @classmethod
+    def read(cls, name: str, source: Source, log: bool = False) -> "Dataset":
+        rows = source.all_rows()
+        Units(log, None).link(rows.value)  # refuses now what the logarithm cannot take
+        return cls(name, source.schema, rows, source.test_share or DEFAULT_TEST_SHARE, log)
+
+    def digest(self) -> str:
+        """Changes with anything that a method would see, however the file is written."""
+        cells = Encoder(self.schema, timed=False).admit(self.rows)
+        arrays = [cells.index, self.rows.value, self.rows.time]
+        form = repr((cells.order, len(self.schema.index), self.log)).encode()
+        return digest([form, *(array.tobytes() for array in arrays if array is not None)])
+
+    def split(self, ratio: float, by: str, seed: int) -> tuple[Rows, Rows]:
+        rows: Any = self.rows  # selected from as entries are
+        try:
+            parts: Any = split(rows, ratio, seed, by)
+        except CptoolError as error:
+            raise CptoolError(f"{self.name}: {error}") from error
+        return parts
+
+
+def load_datasets(
+    sources: Sequence[str],
+    columns: Columns,
+    log: bool = False,
+    join: str | None = None,
+    data_dir: Path | None = None,
+    mirror: str | None = None,
+) -> list[Dataset]:
+    """A data set for each source, named without its folder; or all as one, named `join`."""
+    if join and not sources:
+        raise CptoolError("--join needs the files to join: name them with --dataset")
+    sources = list(dict.fromkeys(sources)) or _default_sources(data_dir)
+    names = [Path(source).name for source in sources]
+    if len(set(names)) < len(names):
+        names = sources
+    groups = {join: sources} if join else {n: [s] for n, s in zip(names, sources, strict=True)}
+    return [
+        Dataset.read(name, open_source(group, columns, data_dir, mirror), log)
+        for name, group in groups.items()
+    ]
+
+
+def _default_sources(data_dir: Path | None) -> list[str]:
+    known = catalogue().values()
+    if prepared := [data.name for data in known if data.paper and data.path(data_dir).exists()]:
+        return prepared
+    log.info("Running the built-in data sets. To get the paper's, run: cptool prepare")
+    return [data.name for data in known if data.built_in]
+
+
+@dataclass
+class Problem:
+    """All that a worker needs of one split. Test ids that training lacks lie past its shape."""
+
+    train: Entries
+    test: Cells
+    test_value: Array
+    units: Units
+    variable_mode: int | None
+
+    def method(self, kind: type[Method], settings: Settings) -> Method:
+        return kind(self.train.order, settings, self.variable_mode)
+
+    def score(self, prediction: Prediction, settings: Settings) -> Scores:
+        """In the user's units."""
+        if any(part is not None and part.shape != self.test_value.shape for part in prediction):
+            raise CptoolError("a prediction must have one number for each cell")
+        scorer, binary = Scorer(), settings.noise == "binary"
+        scorer.add(self.test_value, self.units.back(self.test.index, prediction, binary))
+        return scorer.scores()
+
+
+class Problems:
+    """One split, encoded once for all the methods that read it alike."""
+
+    def __init__(self, dataset: Dataset, ratio: float, by: str, seed: int) -> None:
+        self.dataset = dataset
+        self.train, self.test = dataset.split(ratio, by, seed)
+        self._encoded: dict[tuple[Any, ...], Problem] = {}
+
+    def suited_to(self, kind: type[Method], noise: str = Settings.noise) -> Problem:
+        encoder = Encoder.suited_to(kind, noise, self.dataset.schema, self.dataset.log)
+        key = (encoder.timed, encoder.units.variable_mode, encoder.units.centred)
+        if key not in self._encoded:
+            train, test = encoder.encode(self.train), encoder.admit(self.test)
+            units, variable_mode = encoder.units, encoder.variable_mode
+            self._encoded[key] = Problem(train, test, self.test.value, units, variable_mode)
+        return self._encoded[key]

@@ -1,0 +1,1 @@
+"""Statistics, tables and figures of saved runs. Editing these never makes a run stale."""

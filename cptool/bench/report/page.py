@@ -1,0 +1,76 @@
+"""report.html: the tables and figures on one page that needs no other file and runs no script."""
+
+import base64
+from html import escape
+from pathlib import Path
+
+from cptool.bench.provenance import Provenance
+from cptool.bench.report.tables import Table, styled_rows
+
+_HEAD = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+      content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<title>cptool benchmark</title>
+<style>
+body { font: 15px/1.5 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
+h2 { margin-top: 2.5rem; border-bottom: 1px solid #ccc }
+details { overflow-x: auto; margin: .5rem 0 }
+summary, figcaption { font-weight: 600 }
+summary { cursor: pointer }
+table { border-collapse: collapse; margin-top: .5rem; font-variant-numeric: tabular-nums }
+th, td { padding: .15rem .8rem; text-align: left; vertical-align: top }
+th { border-bottom: 1px solid #555 }
+tr:nth-child(even) { background: #f4f4f4 }
+figure { margin: 2rem 0 }
+img { max-width: 100%; max-height: 48rem }
+p { color: #555 }
+</style>
+<h1>cptool benchmark</h1>"""
+
+
+def render(
+    scores: list[Table],
+    figures: dict[str, Path],
+    details: list[Table],
+    provenance: Provenance | None,
+) -> str:
+    """`figures` maps captions to PNG files."""
+    parts = [
+        _HEAD,
+        _origin(provenance) if provenance else "",
+        "<h2>Scores</h2>",
+        *(_table(table, opened=place == 0) for place, table in enumerate(scores)),
+        "<h2>Figures</h2><p>Error bars are one standard deviation over the repeats.</p>",
+        *(_figure(caption, path) for caption, path in figures.items()),
+        "<h2>Tests and details</h2>",
+        *(_table(table, opened=place == 0) for place, table in enumerate(details) if table.rows),
+    ]
+    return "\n".join([*parts, "</html>\n"])
+
+
+def _origin(provenance: Provenance) -> str:
+    machine = provenance.machine
+    versions = ", ".join(f"{name} {version}" for name, version in machine.versions.items())
+    text = f"Each run had one thread of: {machine}. Seed {provenance.seed}. {versions}."
+    return f"<p>{escape(text)}</p>"
+
+
+def _table(table: Table, opened: bool) -> str:
+    header, *rows = styled_rows(table, escape, "<b>%s</b>")
+    return "\n".join(
+        [
+            f"<details{' open' * opened}><summary>{escape(table.title)}</summary><table>",
+            f"<tr><th>{'</th><th>'.join(header)}</th></tr>",
+            *(f"<tr><td>{'</td><td>'.join(cells)}</td></tr>" for cells in rows),
+            f"</table><p>{escape(table.note)}</p></details>",
+        ]
+    )
+
+
+def _figure(caption: str, png: Path) -> str:
+    source = f"data:image/png;base64,{base64.b64encode(png.read_bytes()).decode()}"
+    image = f'<img alt="{escape(caption)}" src="{source}">'
+    return f"<figure><figcaption>{escape(caption)}</figcaption>{image}</figure>"

@@ -1,0 +1,126 @@
+"""A results folder: the runs so far, and the setting aside of those that no longer compare."""
+
+import json
+import logging
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from filelock import FileLock, Timeout
+
+from cptool.bench.contenders import BUILT_IN
+from cptool.bench.grid import Cell
+from cptool.bench.provenance import FORMAT, Machine, Provenance
+from cptool.bench.runs import COLUMNS, RUNS_FILE, WHOLE_NUMBERS, Run, read_runs, write_csv
+from cptool.errors import CptoolError
+from cptool.files import replacing
+
+PROVENANCE_FILE = "provenance.json"
+STALE_FOLDER = "stale"
+
+log = logging.getLogger("cptool")
+
+
+def read_provenance(folder: Path) -> Provenance | None:
+    """None if the folder does not say, in a format known here, where its runs came from."""
+    try:
+        saved = json.loads((folder / PROVENANCE_FILE).read_text())
+        found = Provenance(**saved | {"machine": Machine(**saved["machine"])})
+    except (FileNotFoundError, ValueError, TypeError, KeyError):
+        return None
+    return found if found.format == FORMAT else None
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keep out a second writer, which would drop this one's rows."""
+    try:
+        lock = FileLock(_stale_folder(folder) / "lock", timeout=0).acquire()
+    except Timeout as error:
+        raise CptoolError(f"another bench is writing to {folder}; wait, or use --out") from error
+    with lock:
+        yield
+
+
+def _stale_folder(folder: Path) -> Path:
+    stale = folder / STALE_FOLDER
+    stale.mkdir(parents=True, exist_ok=True)
+    (stale / ".gitignore").write_text("*\n")
+    return stale
+
+
+class Store:
+    """The runs in `folder` that compare with those about to be made under `now`.
+
+    `derived` names the files that are computed from the runs, and so go stale with them.
+    """
+
+    def __init__(self, folder: Path, now: Provenance, derived: list[str], afresh: bool) -> None:
+        self.folder = folder
+        then = read_provenance(folder)
+        runs = _records(read_runs(folder)) if (folder / RUNS_FILE).exists() else []
+        if then and not afresh:
+            reasons = [then.why_stale(run, now) for run in runs]
+        else:
+            reasons = ["an earlier bench" if afresh else "code that is not on record"] * len(runs)
+        pairs = list(zip(runs, reasons, strict=True))
+        self.runs = {_cell_of(run): run for run, reason in pairs if not reason}
+        if stale := [run for run, reason in pairs if reason]:
+            archive = self._set_aside(stale, derived)
+            why = " or ".join(dict.fromkeys(filter(None, reasons)))
+            log.info(f"Moved {len(stale):,} runs made with {why} to {archive}.")
+        if then and self.runs:
+            machine = replace(now.machine, versions=then.machine.versions | now.machine.versions)
+            datasets, methods = then.datasets | now.datasets, then.methods | now.methods
+            now = Provenance(machine, now.seed, datasets, methods)
+        _write_provenance(now, folder)
+
+    def _set_aside(self, stale: list[Run], derived: list[str]) -> Path:
+        """Stale rows leave runs.csv before the provenance changes, so a crash mislabels none."""
+        stamp = time.strftime("%Y%m%d-%H%M%S-")
+        archive = _stale_folder(self.folder)
+        archive /= Path(tempfile.mkdtemp(prefix=stamp, dir=archive)).name
+        _write_runs(stale, archive)
+        if then := read_provenance(self.folder):
+            _write_provenance(then, archive)
+        for name in derived:
+            if (self.folder / name).exists():
+                (archive / name).parent.mkdir(exist_ok=True)
+                (self.folder / name).rename(archive / name)
+        _write_runs(list(self.runs.values()), self.folder)
+        return archive
+
+    def add(self, run: Run) -> None:
+        self.runs[_cell_of(run)] = run
+        _write_runs(sorted(self.runs.values(), key=_place), self.folder)
+
+
+def _records(runs: pd.DataFrame) -> list[Run]:
+    typed = runs.astype(dict.fromkeys(WHOLE_NUMBERS, "Int64")).astype(object)
+    records: list[Run] = typed.where(typed.notna() & (runs != ""), None).to_dict("records")
+    return records
+
+
+def _cell_of(run: Run) -> Cell:
+    return Cell(*(run[name] for name in Cell._fields))
+
+
+def _place(run: Run) -> tuple[Any, ...]:
+    """An order for the rows that does not depend on which cell finished first."""
+    method = BUILT_IN.index(run["method"]) if run["method"] in BUILT_IN else -1
+    rest = [(value is not None, value) for value in _cell_of(run)._replace(repeat=0)]
+    return run["dataset"], run["split"], run["test_ratio"], method, rest, run["repeat"]
+
+
+def _write_runs(runs: list[Run], folder: Path) -> None:
+    write_csv(pd.DataFrame(runs, columns=COLUMNS), folder / RUNS_FILE)
+
+
+def _write_provenance(provenance: Provenance, folder: Path) -> None:
+    with replacing(folder / PROVENANCE_FILE) as draft:
+        draft.write_text(json.dumps(asdict(provenance), indent=2) + "\n")
