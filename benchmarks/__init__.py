@@ -1,0 +1,1 @@
+"""cptool beside its peers. Run with `python -m benchmarks [SUITE...] [--quick]`."""
