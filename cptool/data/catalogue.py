@@ -81,6 +81,10 @@ def read_catalogue(path: Path) -> dict[str, DataSet]:
     return datasets
 
 
+def paper_datasets() -> list[DataSet]:
+    return [dataset for dataset in catalogue().values() if dataset.paper]
+
+
 def find_dataset(name: str) -> DataSet | None:
     """A data set by name. A planted one takes settings, as in `synthetic:rank=5,seed=1`."""
     base, _, settings = name.partition(":")

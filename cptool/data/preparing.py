@@ -32,8 +32,8 @@ def prepared(dataset: DataSet, data_dir: Folder = None, mirror: Folder = None) -
     return dataset.path(data_dir)
 
 
-def prepare(dataset: DataSet, data_dir: Folder = None, mirror: Folder = None) -> Path:
-    """Make the data set's entry list afresh."""
+def prepare(dataset: DataSet, data_dir: Folder = None, mirror: Folder = None) -> int:
+    """Make the data set's entry list afresh, and return how many entries it has."""
     modes = dataset.modes or [f"mode{mode + 1}" for mode in range(len(dataset.shape))]
     schema = Schema(tuple(modes))
     if dataset.planted:
@@ -46,8 +46,7 @@ def prepare(dataset: DataSet, data_dir: Folder = None, mirror: Folder = None) ->
         if len(rows) != dataset.entries:
             log.info(f"{dataset.name} has {len(rows):,} entries, not the {dataset.entries:,} listed.")
         stream = [_in_fixed_order(rows)]
-    write_entry_list(stream, schema, dataset.path(data_dir))
-    return dataset.path(data_dir)
+    return write_entry_list(stream, schema, dataset.path(data_dir))[0]
 
 
 def _from_tensorly(loader: str) -> Rows:

@@ -21,10 +21,11 @@ class Source:
     """Files that share a schema. They can be read again and again, but a pipe only once."""
 
     def __init__(
-        self, files: list[str], columns: Columns, by_time: bool, test_share: float | None
+        self, files: list[str], columns: Columns, by_time: bool, datasets: list[DataSet]
     ) -> None:
         self.files = files
-        self.test_share = test_share
+        self.datasets = datasets
+        self.test_share = datasets[0].test_share if len(datasets) == len(files) == 1 else None
         self._unread: Reader | None = Reader(files[0], columns)
         self.schema = self._unread.schema
         self._first_columns, self._columns = columns, self.schema.columns(columns)
@@ -97,8 +98,7 @@ def open_source(
             from cptool.data.preparing import prepared
 
             files[number] = str(prepared(dataset, data_dir, mirror))
-    test_share = datasets[0].test_share if datasets[0] and len(files) == 1 else None
-    return Source(files, columns or Columns(), by_time, test_share)
+    return Source(files, columns or Columns(), by_time, list(filter(None, datasets)))
 
 
 def _dataset_for(name: str) -> DataSet | None:

@@ -12,6 +12,7 @@ from cptool.data.ids import id_text
 from cptool.data.table import SAMPLE_ROWS, Batch, Table, text_batch
 from cptool.errors import CptoolError
 
+MAX_CELLS = 100_000_000
 _BATCH_ROWS = 65_536
 
 
@@ -55,7 +56,20 @@ def _read_sheet(book: Any, name: str, wanted: str | None) -> tuple[str, list[lis
         if (place := find_column(sheets, wanted)) is None:
             raise CptoolError(f"{name} has no sheet {wanted!r}; it has {', '.join(sheets)}")
         sheets = [sheets[place]]
-    for sheet in map(book.get_sheet_by_name, sheets):
+    merges = not name.lower().endswith(".ods")  # which calamine cannot give for these
+    for title in sheets:
+        sheet = book.get_sheet_by_name(title, load_merged_cells=merges)
         if sheet.width > 1:
             break
-    return sheet.name, sheet.to_python(skip_empty_area=False)
+    if sheet.total_height * sheet.total_width > MAX_CELLS:
+        raise CptoolError(f"{name} spans more than {MAX_CELLS:,} cells; save it as CSV")
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges if merges else ():
+        _fill_down(rows[top : bottom + 1], left)
+    return sheet.name, [row[sheet.start[1] :] for row in rows]
+
+
+def _fill_down(rows: list[list[Any]], column: int) -> None:
+    """A cell merged over several rows is stored once, but belongs to each of them."""
+    for row in rows[1:]:
+        row[column : column + 1] = rows[0][column : column + 1]
