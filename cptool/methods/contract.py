@@ -56,6 +56,11 @@ class Method(ABC):
         """Fit entries whose parts may be loaded on demand. Most methods load them all."""
         self.fit(Entries.join(parts))
 
+    def fit_holding_out(self, entries: Entries, held: Array) -> Prediction:
+        """Fit the entries outside the mask `held`, and predict those inside it."""
+        self.fit(entries[~held])
+        return self.predict(entries[held])
+
     def predict(self, cells: Cells, variance: bool = True) -> Prediction:
         """Predict any cells, unseen nodes included, and change nothing."""
         self._check(cells)
@@ -63,6 +68,10 @@ class Method(ABC):
         if not all(np.isfinite(numbers).all() for numbers in prediction if numbers is not None):
             raise Breakdown("the method diverged on these values; standardise them or use another")
         return prediction
+
+    def predict_one(self, index: list[int]) -> float:
+        """The mean of one cell. A method may have a quicker way than this."""
+        return float(self.predict(Cells(index=np.array([index])), variance=False).mean[0])
 
     @abstractmethod
     def _fit(self, entries: Entries, shape: tuple[int, ...]) -> None: ...
@@ -113,6 +122,10 @@ class StreamingMethod(Method):
         if not len(entries):
             return np.empty(0)
         return self._learn(entries, self._admit(entries))
+
+    def learn_one(self, index: list[int], value: float) -> None:
+        """Learn a batch of one entry. A method may have a quicker way than this."""
+        self.learn(Entries(index=np.array([index]), value=np.array([value])))
 
     @abstractmethod
     def _learn(self, entries: Entries, shape: tuple[int, ...]) -> Array:

@@ -1,0 +1,115 @@
+"""The filter of bscp-plus: a Kalman step on the model linearised at the nodes' means."""
+
+from functools import cache
+
+import numpy as np
+from numba import types
+
+from cptool.entries import Array
+from cptool.kernels.compiler import INDEX, NUMBERS, TABLE, Kernel, build, helper, tables
+from cptool.kernels.gaussian_node import (
+    fetch,
+    find_gains,
+    find_slopes,
+    is_started,
+    kalman_step,
+    node_or_prior,
+    start,
+)
+from cptool.kernels.memory import Pointer, node, node_or_unseen, prefetch, row, stack
+from cptool.kernels.noise import filter_response, level_of
+from cptool.kernels.vector import Vec, width_of, zeros32
+
+MATRIX = types.float64[:, ::1]
+VISITS = types.int32[::1]
+_AHEAD = 4
+
+
+@helper
+def absorb(
+    nodes: Pointer,
+    order: int,
+    size: int,
+    kind: int,
+    value: float,
+    level: Pointer,
+    work: Pointer,
+    like: Vec,
+) -> tuple[float, float]:
+    """Learn one entry, and return the moments that f had before. `work` holds 2 * order vectors."""
+    width = width_of(like)
+    slopes, gains = work, work + order * width
+    mean = find_slopes(nodes, order, size, slopes, like)
+    variance = find_gains(nodes, order, size, slopes, gains, like)
+    pull, weight = filter_response(kind, value, mean, variance, level)
+    for k in range(order):
+        slope, gain = slopes + k * width, gains + k * width
+        kalman_step(nodes[k], slope, gain, np.float32(pull), np.float32(weight), size, like)
+    return mean, variance
+
+
+@cache
+def filter_kernel(order: int, width: int) -> Kernel:
+    work_vectors = 2 * order
+
+    def filter_entries(
+        modes: tuple[Array, ...],
+        jitter: Array,
+        levels: Array,
+        index: Array,
+        value: Array,
+        visits: Array,
+        means: Array,
+        size: int,
+        seed: int,
+        kind: int,
+        variable_mode: int,
+        centre: float,
+        scale: float,
+    ) -> None:
+        """Learn the entries numbered in `visits`, and leave f from before each in `means`."""
+        like = zeros32(width)
+        nodes, work = stack(order, row(jitter, 0)), stack(work_vectors, like)
+        last, inverse_scale = len(visits) - 1, 1 / scale
+        for turn in range(len(visits)):
+            n, soon, later = (
+                visits[turn],
+                visits[min(turn + _AHEAD, last)],
+                visits[min(turn + 4 * _AHEAD, last)],
+            )
+            prefetch(row(index, later))
+            prefetch(row(value, later))
+            for k in range(order):
+                fetch(node(modes[k], index[soon, k]), size, like)
+                nodes[k] = node(modes[k], index[n, k])
+                if not is_started(nodes[k], like):
+                    start(modes[k], jitter, seed, k, index[n, k], size, like)
+            level = level_of(levels, row(index, n), variable_mode)
+            reading = (value[n] - centre) * inverse_scale
+            mean, _ = absorb(nodes, order, size, kind, reading, level, work, like)
+            means[n] = centre + scale * mean
+
+    arrays = (tables(order), TABLE, MATRIX, INDEX, NUMBERS, VISITS, NUMBERS)
+    return build(filter_entries, *arrays, *[types.int64] * 4, *[types.float64] * 2)
+
+
+@cache
+def moments_kernel(order: int, width: int) -> Kernel:
+    def predict_moments(
+        modes: tuple[Array, ...], index: Array, size: int, means: Array, variances: Array
+    ) -> None:
+        """The mean of f in each cell, and its linearised variance unless `variances` is empty."""
+        like = zeros32(width)
+        nodes = stack(order, row(modes[0], 0))
+        slopes, gains = stack(order, like), stack(order, like)
+        rows_needed = size if len(variances) else 1
+        for n in range(len(index)):
+            soon = min(n + 2 * _AHEAD, len(index) - 1)
+            for k in range(order):
+                fetch(node_or_unseen(modes[k], index[soon, k]), rows_needed, like)
+                nodes[k] = node_or_prior(modes[k], index[n, k], like)
+            means[n] = find_slopes(nodes, order, size, slopes, like)
+            if len(variances):
+                variances[n] = find_gains(nodes, order, size, slopes, gains, like)
+
+    return build(predict_moments, tables(order), INDEX, types.int64, NUMBERS, NUMBERS)

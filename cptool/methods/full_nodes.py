@@ -1,0 +1,187 @@
+"""The nodes of every mode, with full covariances, and the priors that they stand under."""
+
+import itertools
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from cptool.entries import Array
+from cptool.kernels.plus import moments_kernel
+from cptool.kernels.priors import second_moments_kernel, swap_kernel
+from cptool.kernels.seeding import uniform_starts
+from cptool.kernels.vector import padded
+from cptool.methods.contract import State
+from cptool.methods.factors import Gaussians
+from cptool.methods.node_table import NodeTable
+
+ACTIVE_VARIANCE = 0.1
+PASSIVE_VARIANCE = 0.05
+BIAS_VARIANCE = 0.3
+JITTER = 0.2
+JITTER_KEPT = 0.5
+FEWEST_NODES = 20
+STARTING_PRIOR_NODES = 5
+_SAMPLED_NODES = 4096
+
+
+def starting_prior(order: int, rank: int) -> tuple[Array, Array]:
+    """Means and variances, (order, rank + 1), that give each component a job from the start.
+
+    A product of several factors near zero has no slope and learns nothing. So a component starts
+    near zero in no mode, one mode or two, and near 1 in the rest.
+    """
+    modes = range(order)
+    pairs = itertools.cycle(itertools.combinations(modes, 2))
+    jobs = itertools.chain([()], itertools.combinations(modes, 1), pairs)
+    mean, variance = np.ones((order, rank + 1)), np.full((order, rank + 1), PASSIVE_VARIANCE)
+    for component, active in zip(range(rank), jobs, strict=False):
+        mean[list(active), component] = 0
+        variance[list(active), component] = ACTIVE_VARIANCE
+    mean[:, 0], variance[:, 0] = 0.7, ACTIVE_VARIANCE
+    mean[:, rank], variance[:, rank] = 0, BIAS_VARIANCE
+    return mean, variance
+
+
+class FullNodes:
+    """See `kernels.gaussian_node` for the layout of a table."""
+
+    def __init__(self, order: int, rank: int, seed: int) -> None:
+        self.order, self.rank, self.seed = order, rank, seed
+        self.size = rank + 1
+        self.width = padded(self.size)
+        self.tables = [NodeTable((self.size + 1) * self.width) for _ in range(order)]
+        self.jitter = np.zeros((order, self.width), np.float32)
+        self._start_mean, self._start_variance = starting_prior(order, rank)
+        for mode in range(order):
+            self.set_prior(mode, *self.starting_prior(mode), JITTER)
+
+    def arrays(self) -> tuple[Array, ...]:
+        return tuple(table.rows for table in self.tables)
+
+    def grow(self, shape: tuple[int, ...]) -> None:
+        for table, size in zip(self.tables, shape, strict=True):
+            table.grow(size)
+
+    def blocks(self, rows: Array) -> Array:
+        """A view of node rows in which [j, 0] is a mean and [j, 1:] a covariance."""
+        return rows.reshape(len(rows), self.size + 1, self.width)[:, :, : self.size]
+
+    def moments(
+        self, modes: tuple[Array, ...], index: Array, variance: bool
+    ) -> tuple[Array, Array | None]:
+        """The mean and the variance of f in cells that index these tables."""
+        means, variances = np.empty(len(index)), np.empty(len(index) if variance else 0)
+        moments_kernel(self.order, self.width)(modes, index, self.size, means, variances)
+        return means, variances if variance else None
+
+    def gaussians(self, mode: int, index: Array, covariance: bool = True) -> Gaussians:
+        table = self.tables[mode]
+        started = table.take(index, slice(self.width, self.width + 1))[:, 0] != 0
+        index = np.where(started, index, -1)
+        if not covariance:
+            return Gaussians(table.take(index, slice(self.size)).astype(np.float64), None)
+        blocks = self.blocks(table.take(index)).astype(np.float64)
+        return Gaussians(blocks[:, 0], blocks[:, 1:])
+
+    def starting_prior(self, mode: int) -> tuple[Array, Array]:
+        return self._start_mean[mode], np.diag(self._start_variance[mode])
+
+    def set_prior(self, mode: int, mean: Array, covariance: Array, jitter: Array | float) -> None:
+        """For nodes to come. Those that exist keep the prior that they had."""
+        prior = self.blocks(self.tables[mode].rows)[0]
+        prior[0], prior[1:] = mean, covariance
+        self.jitter[mode, : self.rank] = jitter
+
+    def swap_prior(
+        self, mode: int, mean: Array, covariance: Array, jitter: Array | float, keep: float = 1.0
+    ) -> None:
+        """For all nodes, which keep the share `keep` of their evidence."""
+        old = self.natural_prior(mode)
+        self.set_prior(mode, mean, covariance, jitter)
+        rows, new = self.tables[mode].rows, self.natural_prior(mode)
+        swap_kernel(self.width)(rows, old, new, keep, self.seed, mode, self.size)
+
+    def natural_prior(self, mode: int) -> Array:
+        prior = self.blocks(self.tables[mode].rows)[0].astype(np.float64)
+        precision = np.linalg.inv(prior[1:])
+        natural = np.zeros((self.size + 2, self.width))
+        natural[0, : self.size] = precision @ prior[0]
+        natural[1:-1, : self.size] = precision
+        natural[-1] = self.jitter[mode]
+        return natural
+
+    def population(self, mode: int) -> tuple[int, Array, Array]:
+        """The number of started nodes in a sample, and the mean and covariance of a draw of one."""
+        table, sums = self.tables[mode], np.zeros((self.size + 1, self.width))
+        step = len(table) // _SAMPLED_NODES | 1
+        count = second_moments_kernel(self.width)(table.rows, step, self.size, sums)
+        moments = sums[:, : self.size] / max(count, 1)
+        return count, moments[0], moments[1:] - np.outer(moments[0], moments[0])
+
+    def learned_prior(self, mode: int) -> tuple[Array, Array]:
+        """The prior that fits the mode's nodes. It is the starting one while they are too few."""
+        count, mean, covariance = self.population(mode)
+        start_mean, start_covariance = self.starting_prior(mode)
+        if count < FEWEST_NODES:
+            return start_mean, start_covariance
+        blend = count / (count + STARTING_PRIOR_NODES)
+        return mean, blend * covariance + (1 - blend) * start_covariance
+
+    def relearn_prior(self, mode: int) -> None:
+        if len(self.tables[mode]) >= FEWEST_NODES:
+            jitter = JITTER_KEPT * self.jitter[mode, : self.rank]
+            self.swap_prior(mode, *self.learned_prior(mode), jitter)
+
+    def hold_factors(self) -> None:
+        """Let only biases learn, until `change_units`: factors at exactly zero have no slope."""
+        for mode in range(self.order):
+            self.set_prior(mode, np.zeros(self.size), self.starting_prior(mode)[1], 0)
+
+    def change_units(self, ratio: float, shift: float) -> None:
+        """Turn f into ratio * f + shift, and return to the starting prior, made for such units.
+
+        If the values turn out to be more spread than they seemed, past evidence counts for less.
+        """
+        factor = np.append(np.full(self.rank, ratio ** (1 / self.order)), ratio)
+        for mode, table in enumerate(self.tables):
+            blocks = self.blocks(table.rows)
+            blocks *= np.outer(np.append(1, factor), factor).astype(np.float32)
+            blocks[blocks[:, 1, 0] != 0, 0, -1] += shift / self.order
+            self.jitter[mode] *= factor[0]
+            self.swap_prior(mode, *self.starting_prior(mode), JITTER, keep=min(ratio, 1) ** 2)
+
+    def strengths(self) -> Array:
+        """The mean square of each component's part in f, over all cells."""
+        squares = [
+            np.square(means[started]).mean(axis=0) if started.any() else np.zeros(self.rank)
+            for means, started in map(self._sample_means, self.tables)
+        ]
+        return np.prod(squares, axis=0)
+
+    def _sample_means(self, table: NodeTable) -> tuple[Array, Array]:
+        rows = table.rows[1 :: len(table) // _SAMPLED_NODES | 1]
+        return rows[:, : self.rank], rows[:, self.width] != 0
+
+    def restart_components(self, components: Array) -> None:
+        """Give components their starting prior back, but at zero in one mode so that f stays."""
+        largest = np.argmax([len(table) for table in self.tables])
+        for mode, table in enumerate(self.tables):
+            blocks = self.blocks(table.rows)
+            started = np.flatnonzero(blocks[:, 1, 0])[:, None]
+            draws = uniform_starts(self.seed, mode, range(-1, len(table)), self.rank)[:, components]
+            draws[0] = 0.5  # the prior itself has no offset
+            mean = self._start_mean[mode, components] + JITTER * math.sqrt(12) * (draws - 0.5)
+            blocks[:, 1 + components, :] = blocks[:, 1:, components] = 0
+            blocks[started, 0, components] = mean[started[:, 0]] * (mode != largest)
+            blocks[started, 1 + components, components] = self._start_variance[mode, components]
+            self.jitter[mode, components] = JITTER * (mode != largest)
+
+    def state(self) -> State:
+        rows = {f"nodes{mode}": table.rows for mode, table in enumerate(self.tables)}
+        return rows | {"jitter": self.jitter}
+
+    def restore(self, state: Mapping[str, Array]) -> None:
+        self.jitter[:] = state["jitter"]
+        for mode, table in enumerate(self.tables):
+            table.restore(state[f"nodes{mode}"])

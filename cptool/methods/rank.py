@@ -1,0 +1,53 @@
+"""Choosing a rank from training entries alone."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from cptool.entries import Entries
+from cptool.errors import Breakdown, NotApplicable
+from cptool.methods.contract import Method
+from cptool.methods.settings import Settings
+from cptool.metrics import rmse
+
+CANDIDATES = (1, 2, 3, 5, 7, 11, 15, 23, 31)
+_WORTHWHILE = 0.002
+_HARMLESS = 0.01
+_RANK_FOR_UNSEEN_DATA = 11
+_FEWEST_ENTRIES = 100
+
+
+def choose_rank(
+    cls: type[Method],
+    order: int,
+    settings: Settings,
+    variable_mode: int | None,
+    entries: Entries,
+    more_to_come: bool,
+) -> int:
+    """Raise the rank until two steps in a row gain nothing on a tenth of `entries` set aside.
+
+    A longer stream supports a higher rank than its beginning does, so with `more_to_come` the
+    answer leans upwards as far as that does no harm.
+    """
+    if "rank" not in cls.uses or len(entries) < _FEWEST_ENTRIES:
+        return settings.rank if more_to_come else min(settings.rank, 2)
+    held = np.random.default_rng(settings.seed).random(len(entries)) < 0.1
+    errors: dict[int, float] = {}
+    best = CANDIDATES[0]
+    for step, rank in enumerate(CANDIDATES):
+        try:
+            method = cls(order, replace(settings, rank=rank), variable_mode)
+            errors[rank] = rmse(entries.value[held], method.fit_holding_out(entries, held).mean)
+        except (NotApplicable, Breakdown):
+            if not errors:
+                raise
+            break
+        if errors[rank] < errors[best] * (1 - _WORTHWHILE):
+            best = rank
+        if step - CANDIDATES.index(best) >= 2 and rank >= _RANK_FOR_UNSEEN_DATA:
+            break
+    if not more_to_come:
+        return best
+    harmless = [rank for rank, error in errors.items() if error < errors[best] * (1 + _HARMLESS)]
+    return max([best, *(rank for rank in harmless if rank <= _RANK_FOR_UNSEEN_DATA)])
