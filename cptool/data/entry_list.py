@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from cptool.data.arrays import to_arrow, to_numpy
+from cptool.data.arrays import to_arrow
 from cptool.data.columns import Schema
 from cptool.data.parquet import GROUP_ROWS, note_for
 from cptool.data.rows import Rows
@@ -19,6 +19,9 @@ from cptool.data.vocabulary import Vocabulary
 from cptool.entries import Array
 from cptool.errors import CptoolError
 from cptool.files import replacing
+
+# Each row group has its own dictionary. A larger one takes longer to read than plain text does.
+_MOST_IN_DICTIONARY = GROUP_ROWS // 6
 
 
 def write_entry_list(
@@ -73,11 +76,11 @@ def _columns(records: Array, labels: list[pa.Array], schema: Schema) -> list[pa.
     columns = []
     for mode, ids in enumerate(labels):
         index = to_arrow(records["index"][:, mode])
-        if ids.type == pa.string():
+        if ids.type == pa.string() and len(ids) <= _MOST_IN_DICTIONARY:
             coded = index.dictionary_encode()
             columns.append(pa.DictionaryArray.from_arrays(coded.indices, ids.take(coded.dictionary)))
         else:
-            columns.append(to_arrow(to_numpy(ids).take(to_numpy(index))))
+            columns.append(ids.take(index))
     time = [time_column(records["time"], schema.dates)] if schema.time else []
     return [*columns, to_arrow(records["value"]), *time]
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 
 import numpy as np
@@ -66,7 +67,7 @@ class NumberReader:
         data = text_buffers(column.cast(pa.string()))[0]
         if not ((data == ord(".")) | (data == ord(","))).any():
             return
-        for text in column.unique().drop_null().to_pylist():
+        for text in _first_then_distinct(column.drop_null()):
             fits = [mark for mark in ".," if _read(text, mark) is not None]
             if len(fits) == 1:
                 self._mark = fits[0]
@@ -136,6 +137,11 @@ class NumberReader:
                 "write all its numbers one way"
             )
         return number
+
+
+def _first_then_distinct(texts: pa.Array) -> Iterator[str]:
+    yield from texts[:100].to_pylist()
+    yield from texts.unique().to_pylist()
 
 
 def is_numeric(kind: pa.DataType) -> bool:

@@ -23,14 +23,25 @@ def note_for(schema: Schema) -> dict[bytes, str]:
     return {_NOTE: json.dumps({"format": FORMAT, **fields, "dates": schema.dates})}
 
 
+def _compact_columns(metadata: pq.FileMetaData) -> list[str]:
+    """Text that takes so little room has a small dictionary, in which each id is hashed once."""
+    if not metadata.num_row_groups:
+        return []
+    chunks = map(metadata.row_group(0).column, range(metadata.num_columns))
+    return [it.path_in_schema for it in chunks if it.total_uncompressed_size < 4 * it.num_values]
+
+
+def _is_text(schema: pa.Schema, name: str) -> bool:
+    return schema.names.count(name) == 1 and is_text(schema.field(name).type)
+
+
 class ParquetTable(Table):
     def __init__(self, name: str) -> None:
         self.name = name
         with self._reading():
             with pq.ParquetFile(name) as plain:
                 schema, metadata = plain.schema_arrow, plain.metadata
-            # Text stays in the dictionaries that Parquet keeps it in, so each id is hashed once.
-            text = [field.name for field in schema if is_text(field.type)]
+            text = [name for name in _compact_columns(metadata) if _is_text(schema, name)]
             self._file = pq.ParquetFile(
                 name, metadata=metadata, read_dictionary=text, pre_buffer=False, buffer_size=1 << 20
             )

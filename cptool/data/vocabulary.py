@@ -10,7 +10,7 @@ from cptool.data.arrays import text_array, text_buffers, to_arrow, to_numpy
 from cptool.data.ids import as_ids, id_text
 from cptool.entries import UNSEEN, Array
 from cptool.errors import CptoolError
-from cptool.kernels.id_table import look_up_kernel, text_keys_kernel
+from cptool.kernels.id_table import PADDING, look_up_kernel, text_keys_kernel
 
 MAX_ID_BYTES = 2**31 - 1
 """For all the ids of a mode together."""
@@ -126,5 +126,8 @@ def _keys(ids: pa.Array) -> tuple[Array, Array]:
     if ids.type != pa.string():
         return to_numpy(ids).astype(np.int64, copy=False), tags
     numbers = np.empty(len(ids), np.int64)
-    text_keys_kernel()(*text_buffers(ids), numbers, tags)
+    data, bounds = text_buffers(ids)
+    data = np.concatenate([data, np.zeros(PADDING, np.uint8)])
+    words: Array = np.ndarray(len(data) - 7, np.uint64, data, strides=(1,))
+    text_keys_kernel()(data, words, bounds, numbers, tags)
     return numbers, tags

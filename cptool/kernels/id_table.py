@@ -17,8 +17,12 @@ from cptool.kernels.compiler import Kernel, build, helper
 from cptool.kernels.memory import prefetch, row
 from cptool.kernels.seeding import mix
 
-_AHEAD = 24
+PADDING = 16
+"""Bytes that `text_keys` may read past the end of its text."""
+
+_AHEAD = 32
 _MINUS, _ZERO = b"-0"
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _SLOTS = types.int64[:, ::1]
 
 
@@ -27,42 +31,47 @@ def _read_only(element: types.Type) -> types.Array:
 
 
 @helper
-def _home(number: int, mask: int) -> int:
-    spread = np.uint64(number) * np.uint64(0x9E3779B97F4A7C15)
-    spread = (spread ^ (spread >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
-    return np.int64(spread >> np.uint64(32)) & mask
+def _home(number: int, size: int) -> int:
+    """Multiples of the golden ratio lie evenly, so that consecutive ids hardly ever collide."""
+    return np.int64((np.uint64(number) * _GOLDEN >> np.uint64(32)) * np.uint64(size) >> np.uint64(32))
+
+
+@helper
+def _word(words: Array, start: int, end: int) -> np.uint64:
+    """The 8 bytes from `start`, with zeros from `end` on."""
+    half = np.uint64(4 * min(max(end - start, 0), 8))
+    return words[np.uint64(start)] & ~(~np.uint64(0) << half << half)
 
 
 @cache
 def text_keys_kernel() -> Kernel:
-    def text_keys(data: Array, bounds: Array, numbers: Array, tags: Array) -> None:
+    def text_keys(data: Array, words: Array, bounds: Array, numbers: Array, tags: Array) -> None:
+        """`words[i]` is the little-endian word that starts at `data[i]`."""
         for i in range(len(numbers)):
-            text, length = row(data, bounds[i]), bounds[i + 1] - bounds[i]
+            start, end = row(bounds, i)[0], row(bounds, i)[1]
+            text, length = row(data, start), end - start
             sign = 1 if length > 1 and text[0] == _MINUS else 0
-            end, size = sign, np.uint64(0)
-            while end < length and np.uint8(text[end] - _ZERO) < 10:
-                size = size * np.uint64(10) + np.uint64(text[end] - _ZERO)
-                end += 1
+            read, size = sign, np.uint64(0)
+            while read < length and np.uint8(text[read] - _ZERO) < 10:
+                size = size * np.uint64(10) + np.uint64(text[read] - _ZERO)
+                read += 1
             if (
-                end == length
+                read == length
                 and 0 < length - sign < 20
                 and (text[sign] != _ZERO or length == 1)
                 and size < np.uint64(1 << 63) + np.uint64(sign)
             ):
                 numbers[i], tags[i] = np.int64(size) * (1 - 2 * sign), 0
                 continue
-            first, second = mix(np.uint64(0), length), np.uint64(length)
-            for start in range(0, length, 8):
-                word = np.uint64(0)
-                for j in range(start, min(start + 8, length)):
-                    word = word << np.uint64(8) | np.uint64(text[j])
-                first, second = mix(first, word), mix(word, second)
-            numbers[i], tags[i] = np.int64(first), np.int32(second) | 1
+            first, second = np.uint64(0), np.uint64(0)
+            for at in range(start, end, PADDING):
+                second = mix(second, _word(words, at + 8, end)) ^ first
+                first = mix(first ^ second, _word(words, at, end))
+                second = mix(second, first)
+            numbers[i], tags[i] = np.int64(first), np.int32(second) ^ length << 1 | 1
 
-    return build(
-        text_keys,
-        *(_read_only(types.uint8), _read_only(types.int32), types.int64[::1], types.int32[::1]),
-    )
+    text = types.uint8[::1], types.Array(types.uint64, 1, "A", aligned=False)
+    return build(text_keys, *text, _read_only(types.int32), types.int64[::1], types.int32[::1])
 
 
 @cache
@@ -75,14 +84,17 @@ def look_up_kernel() -> Kernel:
         With no room at all in `fresh`, new keys are UNSEEN; otherwise it stops once that is full.
         Returns the rows done and the keys added.
         """
-        mask, added, last = len(slots) - 1, 0, len(numbers) - 1
+        size, added, last = len(slots), 0, len(numbers) - 1
         for i in range(len(numbers)):
-            prefetch(row(slots, _home(row(numbers, min(i + _AHEAD, last))[0], mask)))
+            prefetch(row(slots, _home(row(numbers, min(i + _AHEAD, last))[0], size)))
             number, tag = row(numbers, i)[0], np.int64(row(tags, i)[0])
-            place = _home(number, mask)
+            place, probes = _home(number, size), 0
             slot = row(slots, place)
             while slot[1] != 0 and (slot[0] != number or slot[1] >> 32 != tag):
-                place = (place + 1) & mask
+                # Neighbours are in the cache already. A leap gets out of a crowded stretch.
+                probes += 1
+                step = 1 if probes % 4 else 2 * np.int64(mix(np.uint64(0), number))
+                place = (place + step) & (size - 1)
                 slot = row(slots, place)
             if slot[1] == 0 and len(fresh):
                 if added == len(fresh):
