@@ -56,6 +56,7 @@ def standardise_kernel() -> Kernel:
         index: Array,
         mode: int,
         value: Array,
+        counted: Array,
         batch_size: int,
         centred: bool,
         units: Array,
@@ -68,14 +69,15 @@ def standardise_kernel() -> Kernel:
                 v = index[i, mode]
                 before[v, _SEEN], before[v, _CHANGES] = units[v, _SEEN], units[v, _CHANGES]
             for i in batch:
-                if before[index[i, mode], _CHANGES] < _ENOUGH:
+                if counted[i] and before[index[i, mode], _CHANGES] < _ENOUGH:
                     _observe(units, index[i, mode], value[i])
             for i in batch:
                 v = index[i, mode]
-                if before[v, _CHANGES] < _ENOUGH:
+                if before[v, _CHANGES] < _ENOUGH and units[v, _SEEN]:
                     _adopt(units, v, centred and before[v, _SEEN] < _ENOUGH)
                     before[v, _CHANGES] = _ENOUGH
                 result[i] = (value[i] - units[v, CENTRE]) / units[v, SCALE]
 
     table, whole = types.float64[:, ::1], types.int64
-    return build(standardise, INDEX, whole, NUMBERS, whole, types.boolean, table, table, NUMBERS)
+    readings = INDEX, whole, NUMBERS, types.boolean[::1]
+    return build(standardise, *readings, whole, types.boolean, table, table, NUMBERS)

@@ -1,16 +1,19 @@
 """Between the user's rows and a method's entries: ids, evidence and units."""
 
 from array import array
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
 
+from cptool.data.arrays import to_arrow, to_numpy
 from cptool.data.columns import Schema
 from cptool.data.rows import Rows
+from cptool.data.times import format_times
 from cptool.data.vocabulary import Vocabulary
 from cptool.entries import Array, Cells, Entries
+from cptool.errors import CptoolError
 from cptool.kernels.encoding import count_kernel
 from cptool.methods.contract import Method, State
 from cptool.model.units import Units
@@ -42,8 +45,9 @@ class Encoder:
         self.schema = schema
         self.timed = timed
         self.time_mode = len(schema.modes) if schema.time and not timed else None
-        self.modes = (*schema.modes, *(() if self.time_mode is None else ("time",)))
-        self.variable_mode = len(schema.index) if len(schema.modes) > len(schema.index) else None
+        self.time_name = schema.time[0] if len(schema.time) == 1 else "time"
+        self.modes = schema.modes if self.time_mode is None else (*schema.modes, self.time_name)
+        self.variable_mode = len(schema.index) if schema.wide else None
         self.vocabularies = [Vocabulary() for _ in self.modes]
         # Standard-library arrays grow in place, and add to one number quickly.
         self.tallies = [array("q") for _ in self.modes]
@@ -63,12 +67,28 @@ class Encoder:
     def shape(self) -> tuple[int, ...]:
         return tuple(len(vocabulary) for vocabulary in self.vocabularies)
 
-    def encode(self, rows: Rows, batch_size: int | None = None) -> Entries:
-        """Take in rows to learn from. Units settle batch by batch; by default the rows are one."""
+    def encode(
+        self, rows: Rows, batch_size: int | None = None, held: Array | None = None
+    ) -> Entries:
+        """Take in rows to learn from. Units settle batch by batch; by default the rows are one.
+
+        Rows that are `held` out get nodes, but add nothing to the evidence or the units.
+        """
         cells = self.admit(rows)
-        self.count(cells.index)
-        value = self.units.learn(cells.index, rows.value, batch_size or len(rows))
+        learned = np.ones(len(rows), bool) if held is None else ~held
+        self.count(cells.index if held is None else cells.index[learned])
+        value = self.units.learn(cells.index, rows.value, batch_size or len(rows), learned)
         return Entries(index=cells.index, time=cells.time, value=value)
+
+    def encode_one(self, ids: Iterable[Hashable]) -> list[int]:
+        """Number and count the ids of one entry, as quickly as Python can."""
+        index = list(map(Vocabulary.add_one, self.vocabularies, ids))
+        for tally, node in zip(self.tallies, index):  # noqa: B905
+            try:
+                tally[node] += 1
+            except IndexError:
+                tally.append(1)
+        return index
 
     def admit(self, rows: Rows) -> Cells:
         """Give each new id a node, with no entries counted for it."""
@@ -91,6 +111,13 @@ class Encoder:
         pairs = zip(self.vocabularies, self._ids(ids, time), strict=True)
         return self._cells([known.find(column) for known, column in pairs], time)
 
+    def labels(self, mode: int) -> pa.Array:
+        """The ids of a mode's nodes, as text."""
+        labels = self.vocabularies[mode].labels()
+        if mode != self.time_mode:
+            return labels
+        return format_times(to_numpy(labels.cast(pa.float64())), self.schema.dates)
+
     def evidence(self, mode: int, index: Array) -> Array:
         """How many entries each of these nodes was learned from."""
         counts = np.frombuffer(self.tallies[mode], np.int64)
@@ -105,10 +132,9 @@ class Encoder:
         return known
 
     def _ids(self, ids: Sequence[pa.Array], time: Array | None) -> list[pa.Array]:
-        if self.time_mode is None:
-            return list(ids)
-        numbers = pa.py_buffer(np.ascontiguousarray(time, np.float64))
-        return [*ids, pa.Array.from_buffers(pa.float64(), numbers.size // 8, [None, numbers])]
+        if self.schema.time and time is None:
+            raise CptoolError(f"the model needs a time: give {' '.join(self.schema.time)}")
+        return [*ids] if self.time_mode is None or time is None else [*ids, to_arrow(time)]
 
     def _cells(self, columns: list[Array], time: Array | None) -> Cells:
         return Cells(index=np.column_stack(columns), time=time if self.timed else None)

@@ -1,15 +1,10 @@
 """Scores on test rows, in the user's units and in flat memory."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from cptool import metrics
-from cptool.data.rows import Rows
 from cptool.entries import Array, Prediction
-from cptool.methods.contract import Method
-from cptool.model.encoder import Encoder
-from cptool.model.units import Forecast
+from cptool.model.units import Forecast, logarithm
 
 Scores = dict[str, float | None]
 
@@ -50,19 +45,9 @@ def _interval_scores(value: Array, forecast: Forecast) -> Scores:
     mean, variance = forecast.linked
     if variance is None or forecast.binary:
         return {}
-    linked = np.log(value) if forecast.log else value
+    linked = logarithm(value) if forecast.log else value
     jacobian = float(linked.mean()) if forecast.log else 0
     return {
         "nll": metrics.gaussian_nll(linked, mean, variance) + jacobian,
         "coverage90": metrics.coverage(linked, mean, variance),
     }
-
-
-def score_rows(method: Method, encoder: Encoder, test: Rows | Iterable[Rows]) -> Scores:
-    """Every score in `metrics.SCORES` of a method's predictions; None where one does not apply."""
-    scorer, binary = Scorer(), method.settings.noise == "binary"
-    for rows in [test] if isinstance(test, Rows) else test:
-        cells = encoder.locate(rows)
-        encoder.units.link(rows.value)  # refuses what the logarithm cannot take
-        scorer.add(rows.value, encoder.units.back(cells.index, method.predict(cells), binary))
-    return scorer.scores()

@@ -23,35 +23,31 @@ class Units:
         self.centred = centred
         self.table = np.zeros((0, UNIT_COLUMNS))
 
-    def learn(self, index: Array, value: Array, batch_size: int) -> Array:
-        """`forward`, with each batch first refining the units that are not yet settled."""
+    def learn(self, index: Array, value: Array, batch_size: int, counted: Array) -> Array:
+        """`forward`, after each batch's `counted` values have refined any unsettled units."""
         value = np.require(self.link(value), np.float64, ["C", "W"])
         if self.variable_mode is None or not len(value):
             return value
         if (new := index[:, self.variable_mode].max() + 1 - len(self.table)) > 0:
             self.table = np.vstack([self.table, _blank_rows(new)])
         result, scratch = np.empty(len(value)), np.empty_like(self.table)
-        standardise_kernel()(
-            index, self.variable_mode, value, batch_size, self.centred, self.table, scratch, result
-        )
+        readings = index, self.variable_mode, value, counted
+        standardise_kernel()(*readings, batch_size, self.centred, self.table, scratch, result)
         return result
 
     def link(self, value: Array) -> Array:
-        if not self.log:
-            return value
-        if len(value) and value.min() <= 0:
-            raise CptoolError(
-                f"--log needs values above zero, and one is {value.min():g}; "
-                "leave out --log, or mark that value as missing"
-            )
-        return np.log(value)
+        return logarithm(value) if self.log else value
 
     def centre_and_scale(self, index: Array) -> tuple[Array | float, Array | float]:
         """For each cell, so that linked value = centre + scale * the method's value."""
         if self.variable_mode is None:
             return 0.0, 1.0
-        variable = np.minimum(index[:, self.variable_mode], len(self.table))
+        return self.of_variables(index[:, self.variable_mode])
+
+    def of_variables(self, variable: Array) -> tuple[Array, Array]:
+        """The centre and scale of each; 0 and 1 for a variable that has none."""
         table = np.vstack([self.table, _blank_rows(1)])
+        variable = np.minimum(variable, len(self.table))
         return table[:, CENTRE][variable], table[:, SCALE][variable]
 
     def forward(self, index: Array, value: Array) -> Array:
@@ -66,6 +62,15 @@ class Units:
             variance = None if variance is None else variance * scale**2
             prediction = Prediction(centre + scale * mean, variance)
         return Forecast(prediction, self.log, binary)
+
+
+def logarithm(value: Array) -> Array:
+    if len(value) and value.min() <= 0:
+        raise CptoolError(
+            f"--log needs values above zero, and one is {value.min():g}; "
+            "leave out --log, or name that value with --missing"
+        )
+    return np.log(value)
 
 
 def _blank_rows(count: int) -> Array:

@@ -1,0 +1,61 @@
+"""The steps that `stream`, `fit` and `impute` share."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from cptool.cli.console import remark
+from cptool.cli.facts import show_facts
+from cptool.cli.model_options import ScoreOptions
+from cptool.cli.progress import progress_bar
+from cptool.cli.source_options import DataOptions, FormatOptions
+from cptool.data.columns import Schema
+from cptool.data.rows import Rows
+from cptool.data.source import Source, open_source
+from cptool.errors import CptoolError
+from cptool.model.fitting import fit_rows
+from cptool.model.outcome import Outcome
+from cptool.model.recipe import Recipe
+from cptool.model.storage import checkpoint_path, save_model
+
+
+def fit_source(source: Source, recipe: Recipe, holdout: float | None = None) -> Outcome:
+    with progress_bar("Fitting") as update:
+
+        def rows() -> Iterator[Rows]:
+            for block in source.rows():
+                update(source.fraction_read, "reading")
+                yield block
+            update(None, "sweeping")
+
+        return fit_rows(rows(), source.schema, recipe, holdout)
+
+
+def open_test(
+    score: ScoreOptions, schema: Schema, reading: FormatOptions, data: DataOptions
+) -> Source | None:
+    """Opened before learning, so that a wrong name costs no time."""
+    if score.test is None:
+        return None
+    return open_source(score.test, schema.columns(reading.columns()), data.data_dir, data.mirror)
+
+
+def conclude(outcome: Outcome, test: Source | None, save: Path | None, as_json: bool) -> None:
+    """Test, save and report."""
+    try:
+        if test:
+            outcome.test_on(test.rows())
+    except CptoolError:
+        if save:
+            save_model(outcome.model, checkpoint_path(save))
+            remark(f"The test failed, so the model is kept in {checkpoint_path(save)}.")
+        raise
+    if outcome.scorer and not outcome.scorer.count:
+        remark("There were no entries to test on.")
+    if save:
+        save_model(outcome.model, save)
+        remark(f"Saved {save}, which has learned from {outcome.model.entries:,} entries.")
+    if as_json:
+        print(json.dumps(outcome.summary()))
+    else:
+        show_facts({name.replace("_", " "): fact for name, fact in outcome.summary().items()})

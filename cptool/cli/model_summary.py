@@ -1,0 +1,39 @@
+"""What `cptool info MODEL` shows."""
+
+from pathlib import Path
+
+import numpy as np
+
+from cptool.cli.console import out, show_table
+from cptool.cli.facts import show_facts
+from cptool.data.times import format_time
+from cptool.model.factor_view import Moving
+from cptool.model.model import Model
+from cptool.model.storage import load_model
+
+_FIRST_IDS = 3
+
+
+def show_model(path: Path) -> None:
+    model = load_model(path)
+    show_facts(_facts(model))
+    rows = []
+    for mode, name in enumerate(model.encoder.modes):
+        counts = model.encoder.evidence(mode, np.arange(model.encoder.shape[mode]))
+        figures = (len(counts), *np.quantile(counts, (0, 0.5, 1), method="lower"))
+        first = model.encoder.labels(mode)[:_FIRST_IDS].to_pylist()
+        rows.append((name, *(f"{n:,}" for n in figures), ", ".join(id[:20] for id in first)))
+    out.print()
+    show_table(("mode", "nodes", "fewest", "median", "most", "first ids"), rows, "Entries per node")
+
+
+def _facts(model: Model) -> dict[str, object]:
+    schema, settings = model.schema, model.header()["settings"]
+    facts: dict[str, object] = {"method": model.name}
+    facts |= {name: settings[name] for name in settings if name in model.method.uses}
+    facts |= {"entries": model.entries, "shape": list(model.encoder.shape)}
+    facts["value"] = ", ".join(schema.value) + (" (log)" if model.encoder.units.log else "")
+    facts["time"] = ", ".join(schema.time) or None
+    if isinstance(model.method, Moving):
+        facts["span"] = " to ".join(format_time(time, schema.dates) for time in model.method.span())
+    return facts

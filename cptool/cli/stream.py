@@ -1,0 +1,110 @@
+"""`cptool stream`."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from cptool.cli.console import remark
+from cptool.cli.model_options import ModelOptions, Save, ScoreOptions, Sources
+from cptool.cli.progress import progress_bar
+from cptool.cli.source_options import ColumnOptions, DataOptions
+from cptool.errors import CptoolError
+
+if TYPE_CHECKING:
+    from cptool.data.source import Source
+    from cptool.model.outcome import Outcome
+    from cptool.model.streaming import Stream
+
+
+def stream(
+    sources: Sources,
+    resume: Annotated[
+        Path | None, typer.Option(metavar="MODEL", help="A model or checkpoint to carry on from.")
+    ] = None,
+    save: Save = None,
+    checkpoint_every: Annotated[
+        float,
+        typer.Option(metavar="SECONDS", min=0, help="How often to write MODEL.checkpoint."),
+    ] = 60,
+    again: Annotated[
+        bool, typer.Option("--again", help="Learn even from data that the resumed model has read.")
+    ] = False,
+    *,
+    columns: ColumnOptions,
+    model: ModelOptions,
+    score: ScoreOptions,
+    data: DataOptions,
+) -> None:
+    """Learn from each entry once, in flat memory. The default method is bscp-plus."""
+    from cptool.cli.learning import conclude, open_test
+    from cptool.data.source import open_source
+    from cptool.model.recipe import columns_for
+    from cptool.model.storage import checkpoint_path, claimed, load_to_resume
+    from cptool.model.streaming import Stream
+
+    recipe, wanted = model.recipe(columns.log), columns.columns()
+    with claimed(save):
+        resumed = load_to_resume(resume) if resume else None
+        if resumed:
+            wanted, timed = columns_for(resumed, wanted), resumed.method.timed
+        else:
+            recipe = recipe.defaulting_to("bscp-plus")
+            timed = recipe.kind.timed
+        source = open_source(sources, wanted, data.data_dir, data.mirror, by_time=timed)
+        test = open_test(score, source.schema, columns, data)
+        run = Stream(source.rows(), source.schema, recipe, resumed, score.holdout, again)
+        with _stopping_on_signals(run) as received:
+            outcome = _run(run, source, save, checkpoint_every)
+            if received:
+                _announce_stop(outcome, save)
+            conclude(outcome, None if received else test, save, score.json)
+        if save:
+            checkpoint_path(save).unlink(missing_ok=True)
+        elif resume:
+            remark(f"{resume} is unchanged; add --save to keep what was learned.")
+    if received:
+        raise typer.Exit(128 + received[0])
+
+
+def _run(run: "Stream", source: "Source", save: Path | None, every: float) -> "Outcome":
+    from cptool.model.storage import checkpoint_path, save_model
+
+    with progress_bar("Learning") as update:
+
+        def watch(so_far: "Outcome") -> None:
+            error = so_far.running_rmse or 0
+            update(source.fraction_read, f"{so_far.entries:,} entries, running RMSE {error:.4g}")
+
+        if save is None:
+            return run.run(watch)
+        return run.run(watch, lambda model: save_model(model, checkpoint_path(save)), every)
+
+
+def _announce_stop(outcome: "Outcome", save: Path | None) -> None:
+    if not outcome.model.entries:
+        raise CptoolError("stopped before any entry was learned, so nothing is saved")
+    advice = f"carry on with --resume {save}" if save else "without --save they are not kept"
+    remark(f"Stopped with {outcome.model.entries:,} entries in the model; {advice}.")
+
+
+@contextmanager
+def _stopping_on_signals(run: "Stream") -> Iterator[list[int]]:
+    """The first Ctrl-C or SIGTERM ends the run in good order. A second Ctrl-C ends it at once."""
+    received: list[int] = []
+
+    def stop(number: int, _: Any) -> None:
+        if number == signal.SIGINT and number in received:
+            raise KeyboardInterrupt
+        received.append(number)
+        run.stopping = True
+
+    usual = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield received
+    finally:
+        for number, handler in usual.items():
+            signal.signal(number, handler)

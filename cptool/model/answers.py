@@ -1,0 +1,34 @@
+"""Tables of answers, in which our columns stand beside the user's."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pyarrow as pa
+
+from cptool.data.arrays import to_arrow
+from cptool.entries import Array
+
+
+def beside(taken: list[str], names: list[str]) -> list[str]:
+    """`names` for new columns or files, each with underscores added until it is not taken."""
+    used, free = {name.casefold() for name in taken}, []
+    for name in names:
+        while name.casefold() in used:
+            name += "_"
+        used.add(name.casefold())
+        free.append(name)
+    return free
+
+
+def table_of(keys: Mapping[str, pa.Array], numbers: Mapping[str, Array]) -> pa.RecordBatch:
+    """The user's columns, then ours, in which NaN becomes an empty cell."""
+    columns = [*keys.values(), *map(with_blanks, numbers.values())]
+    return pa.RecordBatch.from_arrays(columns, [*keys, *beside(list(keys), list(numbers))])
+
+
+def with_blanks(numbers: Array) -> pa.Array:
+    column = to_arrow(numbers)
+    if numbers.dtype.kind != "f" or (present := ~np.isnan(numbers)).all():
+        return column
+    buffers = [to_arrow(present).buffers()[1], column.buffers()[1]]
+    return pa.Array.from_buffers(column.type, len(column), buffers)

@@ -1,0 +1,64 @@
+"""The container of a model file: an uncompressed npz archive with a JSON header and a checksum."""
+
+import json
+import os
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from cptool.entries import Array
+from cptool.errors import CptoolError
+
+_HEADER = "cptool.json"
+_FIRST_NAME_AT = 30  # where a zip file names its first member
+_CHECKSUM_LENGTH = 8
+
+
+def is_archive(path: Path) -> bool:
+    """Whether the file starts as an archive does. It may still be damaged."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        start = file.read(_FIRST_NAME_AT + len(_HEADER))
+    return start.startswith(b"PK") and start.endswith(_HEADER.encode())
+
+
+def write_archive(path: Path, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
+    """Members carry no dates, so equal contents give equal bytes."""
+    with path.open("w+b") as file:
+        with zipfile.ZipFile(file, "w") as archive:
+            archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, indent=1))
+            for name, array in arrays.items():
+                with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
+                    np.save(member, array, allow_pickle=False)
+            archive.comment = bytes(_CHECKSUM_LENGTH)
+        file.write(_checksum(file))
+
+
+def read_archive(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
+    with path.open("rb") as file:
+        if _checksum(file) != file.read():
+            raise CptoolError(
+                f"{path} is damaged or cut short (its checksum is wrong); use another copy"
+            )
+        with zipfile.ZipFile(file) as archive:
+            header, *members = archive.namelist()
+            arrays = {
+                name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name))
+                for name in members
+            }
+            return json.loads(archive.read(header)), arrays
+
+
+def _checksum(file: IO[bytes]) -> bytes:
+    """Covers all before the closing comment, where it leaves the file. Zip covers only members."""
+    left = file.seek(0, os.SEEK_END) - _CHECKSUM_LENGTH
+    file.seek(0)
+    checksum = 0
+    while left > 0 and (chunk := file.read(min(left, 2**20))):
+        checksum, left = zlib.crc32(chunk, checksum), left - len(chunk)
+    return b"%08x" % checksum

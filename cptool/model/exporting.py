@@ -1,0 +1,27 @@
+"""Writing a model's factors to a folder."""
+
+import re
+from os import PathLike
+from pathlib import Path
+
+from cptool.data.writing import write_table
+from cptool.model.answers import beside
+from cptool.model.factor_tables import TIMES, FactorTables
+from cptool.model.model import Model
+
+
+def export(
+    model: Model, folder: str | PathLike[str], suffix: str = ".csv", times: int = TIMES
+) -> list[Path]:
+    """Write the weights, a table per mode and a figure. Moving factors are given at `times` times."""
+    from cptool.model.factor_figure import draw_factors
+
+    factors = FactorTables(model, times)
+    stems = [re.sub(r"[^\w-]+", "_", name)[:60] for name in factors.view.modes]
+    paths = [Path(folder, stem + suffix) for stem in beside([], ["components", *stems])]
+    write_table([factors.weights()], paths[0])
+    for mode, path in enumerate(paths[1:]):
+        write_table(factors.tables(mode), path)
+    paths.append(Path(folder, "factors.png"))
+    draw_factors(factors, paths[-1])
+    return paths

@@ -1,0 +1,56 @@
+"""What a run of `stream` or `fit` reports."""
+
+import math
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from cptool.data.rows import Rows
+from cptool.kernels.compiler import compile_seconds
+from cptool.model.model import Model
+from cptool.model.scoring import Scorer
+
+
+@dataclass
+class Outcome:
+    """`entries` and `seconds` are those of this run. `scorer` is None without a test set."""
+
+    model: Model
+    entries: int = 0
+    skipped: int = 0
+    seconds: float = 0.0
+    running_rmse: float | None = None
+    scorer: Scorer | None = None
+
+    @contextmanager
+    def timing(self) -> Iterator[None]:
+        """Adds the time inside to `seconds`, less any spent on compiling."""
+        started = time.perf_counter() - compile_seconds()
+        yield
+        self.seconds += max(time.perf_counter() - compile_seconds() - started, 0)
+
+    def test_on(self, test: Iterable[Rows]) -> None:
+        self.scorer = self.scorer or Scorer()
+        for rows in test:
+            self.scorer.add(rows.value, self.model.forecast(self.model.encoder.locate(rows)))
+
+    def summary(self) -> dict[str, Any]:
+        fields = {
+            "method": self.model.name,
+            "rank": self.model.rank,
+            "entries": self.entries,
+            "total_entries": self.model.entries,
+            "skipped": self.skipped,
+            "shape": list(self.model.encoder.shape),
+            "seconds": self.seconds,
+            "entries_per_second": self.entries / self.seconds if self.seconds else None,
+            "running_rmse": self.running_rmse,
+        }
+        if self.scorer:
+            fields |= {"test_entries": self.scorer.count, **self.scorer.scores()}
+        return {
+            name: None if isinstance(value, float) and not math.isfinite(value) else value
+            for name, value in fields.items()
+        }

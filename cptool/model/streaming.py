@@ -1,0 +1,159 @@
+"""Learning from a stream in one pass, able to stop or save between any two batches."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cptool.data.columns import Schema
+from cptool.data.rows import Rows
+from cptool.entries import Array, Entries, Prediction
+from cptool.errors import CptoolError
+from cptool.model.intake import Intake, Portion
+from cptool.model.model import Model
+from cptool.model.outcome import Outcome
+from cptool.model.read_ahead import ReadAhead
+from cptool.model.recipe import Recipe, streaming
+from cptool.model.scoring import Scorer
+from cptool.model.spools import RowSpool
+from cptool.model.units import Forecast
+
+RANK_SAMPLE = 2**16
+_FIRST_PORTION, _LARGEST_PORTION = 2**10, 2**18
+_PORTION_SECONDS = 0.05  # a stop waits for a few portions
+
+
+def start_stream(recipe: Recipe, schema: Schema, first_rows: Callable[[int], Rows]) -> Model:
+    """A new model to stream into. `first_rows(count)` is asked only to choose the rank."""
+
+    def sample() -> Entries:
+        return recipe.encoder(schema).encode(first_rows(RANK_SAMPLE))
+
+    model = recipe.start(recipe.encoder(schema), sample, more_to_come=True)
+    streaming(model)
+    return model
+
+
+class _Work(NamedTuple):
+    """Entries for the method, with the user's values and the units between the two."""
+
+    entries: Entries
+    held: Array | None
+    value: Array
+    centre: Array | float
+    scale: Array | float
+
+
+class Stream:
+    """One run over `rows`, into a new model or on from a `resumed` one.
+
+    Rows are read and encoded on another thread. The result is the same as on one.
+
+    Parameters
+    ----------
+    holdout
+        The share of entries to test on, and not learn from.
+    again
+        Whether to learn from rows that the resumed model has read before.
+    """
+
+    def __init__(
+        self,
+        rows: Iterator[Rows],
+        schema: Schema,
+        recipe: Recipe,
+        resumed: Model | None = None,
+        holdout: float | None = None,
+        again: bool = False,
+    ) -> None:
+        seed = (resumed.method.settings if resumed else recipe.settings()).seed
+        self._intake = Intake(rows, holdout, seed)
+        if resumed:
+            recipe.check_against(resumed)
+            if not again:
+                self._intake.skip_learned(resumed)
+        self.model = resumed or start_stream(recipe, schema, self._intake.sample)
+        self.outcome = Outcome(self.model, scorer=Scorer() if holdout else None)
+        self.stopping = False
+        """Set it, from a signal handler for one, to end the run at a batch boundary."""
+        self._method = streaming(self.model)
+        self._test = RowSpool() if holdout and not self._method.timed else None
+        self._squared_error = 0.0
+
+    def run(
+        self,
+        watch: Callable[[Outcome], None] = lambda _: None,
+        checkpoint: Callable[[Model], None] | None = None,
+        every: float = math.inf,
+    ) -> Outcome:
+        """Learn to the end or until `stopping`, with a `checkpoint` after `every` seconds."""
+        self._intake.most = _FIRST_PORTION
+        portions = self._intake.portions(self._method.batch_size, count_held=self._method.timed)
+        reader = ReadAhead(portions, self._encode)
+        due, saved = time.monotonic() + every, self.model.entries
+        try:
+            while not reader.finished and not self.stopping:
+                if work := reader.next():
+                    self._learn(work)
+                    watch(self.outcome)
+                if checkpoint and self.model.entries > saved and time.monotonic() >= due:
+                    self._settle(reader, checkpoint)
+                    due, saved = time.monotonic() + every, self.model.entries
+        finally:
+            reader.close()
+        self._settle(reader, self._intake.remark_on_values)
+        if not self.model.entries and not self.stopping:
+            raise CptoolError("there are no entries to learn from")
+        if self._test:
+            self.outcome.test_on(self._test)
+        return self.outcome
+
+    def _settle(self, reader: ReadAhead[Portion, _Work], use: Callable[[Model], None]) -> None:
+        """Let the method catch up with the encoder, so that the model is whole while it is used."""
+        with reader.paused() as waiting:
+            for work in waiting:
+                self._learn(work)
+            self._intake.leave_bookmark(self.model)
+            self.outcome.skipped = self._intake.skipped
+            use(self.model)
+
+    def _encode(self, portion: Portion) -> _Work:
+        encoder, (rows, held) = self.model.encoder, portion
+        self._intake.taken(portion)
+        if self._test and held is not None:
+            self._test.append(rows[held])
+            rows, held = portion.training, None
+        entries = encoder.encode(rows, self._method.batch_size, held)
+        return _Work(entries, held, rows.value, *encoder.units.centre_and_scale(entries.index))
+
+    def _learn(self, work: _Work) -> None:
+        before, tested = self.outcome.seconds, None
+        with self.outcome.timing():
+            if work.held is None:
+                means = self._method.learn(work.entries)
+            else:  # a filter cannot predict the past, so it is tested as it passes
+                filtering: Any = self._method
+                means, tested = filtering.learn_holding_out(work.entries, work.held)
+        self._score(work, means, tested)
+        pace = len(means) / max(self.outcome.seconds - before, 1e-9)
+        self._intake.most = int(min(pace * _PORTION_SECONDS + 1, _LARGEST_PORTION))
+
+    def _score(self, work: _Work, means: Array, tested: Prediction | None) -> None:
+        outcome, log = self.outcome, self.model.encoder.units.log
+        if self.model.encoder.units.variable_mode is not None:
+            means = work.centre + work.scale * means
+        error = Forecast(Prediction(means, None), log).mean - work.value
+        if tested and outcome.scorer and work.held is not None:
+            forecast = self.model.encoder.units.back(
+                work.entries.index[work.held], tested, self.model.binary
+            )
+            outcome.scorer.add(work.value[work.held], forecast)
+            error = error[~work.held]
+        # Not a dot product, for which BLAS would wake threads that compete with the reader.
+        self._squared_error += float(np.einsum("i,i", error, error))
+        outcome.entries += len(error)
+        self.model.entries += len(error)
+        if outcome.entries:
+            outcome.running_rmse = math.sqrt(self._squared_error / outcome.entries)
