@@ -3,49 +3,25 @@
 from typing import Any
 
 from llvmlite import ir
-from numba.extending import intrinsic
 
 from cptool.kernels.compiler import helper
-from cptool.kernels.vector import Vec, _call, where
+from cptool.kernels.vector import Vec, call_llvm, lane_by_lane, reduction, where
 
 _LOG2_E = 1.4426950408889634
 
-
-def _lane_by_lane(name: str) -> Any:
-    @intrinsic
-    def function(_: Any, vector: Any) -> Any:
-        def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
-            return _call(builder, name, arguments[0].type, list(arguments))
-
-        return vector(vector), generate
-
-    return function
+root = lane_by_lane(lambda builder, piece: call_llvm(builder, "sqrt", piece))
+logarithm = lane_by_lane(lambda builder, piece: call_llvm(builder, "log", piece))
+largest = reduction(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+_nearest_whole = lane_by_lane(lambda builder, piece: call_llvm(builder, "rint", piece))
 
 
-root = _lane_by_lane("sqrt")
-logarithm = _lane_by_lane("log")
-_nearest_whole = _lane_by_lane("rint")
-
-
-@intrinsic
-def largest(_: Any, vector: Any) -> Any:
-    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        element = arguments[0].type.element
-        return _call(builder, "vector.reduce.fmax", element, list(arguments), fastmath=("nnan",))
-
-    return vector.dtype(vector), generate
-
-
-@intrinsic
-def _power_of_two(_: Any, whole: Any) -> Any:
+@lane_by_lane
+def _power_of_two(builder: Any, whole: Any) -> Any:
     """2 ** whole in float32, written straight into the exponent's bits."""
-
-    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        integers = ir.VectorType(ir.IntType(32), whole.width)
-        biased = builder.add(builder.fptosi(arguments[0], integers), integers([127] * whole.width))
-        return builder.bitcast(builder.shl(biased, integers([23] * whole.width)), arguments[0].type)
-
-    return whole(whole), generate
+    count = whole.type.count
+    integers = ir.VectorType(ir.IntType(32), count)
+    biased = builder.add(builder.fptosi(whole, integers), integers([127] * count))
+    return builder.bitcast(builder.shl(biased, integers([23] * count)), whole.type)
 
 
 @helper
