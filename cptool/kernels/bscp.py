@@ -91,7 +91,9 @@ def _update_factor(
 @helper
 def _learn_entry(nodes: Tables, cell: Pointer, value: float, quadrature: Any, like: Vec) -> float:
     """Update the nodes of one entry and return its mean. With no quadrature the noise is 1."""
-    others = stack(16, like)
+    others, rows = stack(16, like), stack(8, row(nodes[0], 0))
+    for k in range(len(nodes)):
+        rows[k] = node(nodes[k], cell[k])
     means, variances = _leave_one_out(nodes, cell, others, like)
     mean, variance = total(means), total(variances)
     error = np.float32(value) - mean
@@ -108,8 +110,8 @@ def _learn_entry(nodes: Tables, cell: Pointer, value: float, quadrature: Any, li
         spread = variance + np.float32(noise[1]) / np.float32(noise[0])
         alpha, twice_beta = integrate_noise(noise, rule, tabulated, error, variance, single)
     for k in range(len(nodes)):
-        own, rest = node(nodes[k], cell[k]), _read(others + 2 * k * width_of(like), like)
-        _write(own, _update_factor(_read(own, like), rest, alpha, twice_beta, spread))
+        rest = _read(others + 2 * k * width_of(like), like)
+        _write(rows[k], _update_factor(_read(rows[k], like), rest, alpha, twice_beta, spread))
     return mean
 
 

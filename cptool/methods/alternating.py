@@ -98,11 +98,17 @@ class Alternating(PointMethod):
     def _estimate(self, entries: Entries, shape: tuple[int, ...]) -> None:
         self._start(shape)
         ridge = DEFAULT_RIDGE if self.settings.ridge is None else self.settings.ridge
+        sweep = self._sweeper(entries, shape)
         if self._has_choices() and len(entries) // 10 >= _FEWEST_HELD_OUT:
             held = np.random.default_rng(self.settings.seed).permutation(len(entries)) % 10 == 0
             _, ridge, state = self._search(entries[~held], entries[held], shape, ridge)
             self.restore(state)  # the winner needs only a few more sweeps on all the entries
-        self._converge(self._sweeper(entries, shape), entries, ridge)
+        else:
+            self._warm_up(sweep, entries, ridge)
+        self._converge(sweep, entries, ridge)
+
+    def _warm_up(self, sweep: Sweep, entries: Entries, ridge: float) -> None:
+        """A method may improve on its random start here."""
 
     def _has_choices(self) -> bool:
         return self.settings.ridge is None
@@ -129,14 +135,21 @@ class Alternating(PointMethod):
         return best
 
     def _trial(self, sweep: Sweep, kept: Entries, held: Entries, ridge: float) -> Trial:
+        self._warm_up(sweep, kept, ridge)
         self._converge(sweep, kept, ridge)
-        error = self._settle_and_score(kept, held)
-        return Trial(error, ridge, {name: array.copy() for name, array in self.state().items()})
+        return Trial(self._settle_and_score(kept, held), ridge, self._snapshot())
+
+    def _snapshot(self) -> State:
+        return {name: array.copy() for name, array in self.state().items()}
+
+    def _step(self, sweep: Sweep, ridge: float) -> float:
+        """Sweep once, and return J."""
+        return sweep(ridge) + ridge * self._squared_parameters()
 
     def _converge(self, sweep: Sweep, entries: Entries, ridge: float) -> None:
         previous = np.inf
         for _ in range(self.settings.sweeps or self._most_sweeps(len(entries))):
-            objective = sweep(ridge) + ridge * self._squared_parameters()
+            objective = self._step(sweep, ridge)
             if not previous - objective > self.tolerance * abs(objective):
                 break
             previous = objective

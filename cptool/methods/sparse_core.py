@@ -28,7 +28,7 @@ def spike_and_slab(mean: Array, variance: Array) -> tuple[Array, Array, Array]:
 
 
 class SparseCore(Conjugate):
-    """`core` is (means, variances). `sites` stand in for its prior: (precision * mean, precision)."""
+    """`core` is (means, variances). `sites`, in natural parameters, stand in for its prior."""
 
     max_core: ClassVar[int] = MAX_CORE
     core_variance: ClassVar[float]

@@ -54,7 +54,7 @@ class TuckerALS(Alternating):
 
 
 class CoreStep:
-    """Ridge regression for the core. Its matrix, the square of the core in size, is never formed."""
+    """Ridge regression for the core. Its matrix is too large to form, so it is only applied."""
 
     def __init__(self, entries: Entries, shape: tuple[int, ...], fibres: Fibres) -> None:
         index, value = entries.index, entries.value
