@@ -110,7 +110,7 @@ class Census:
 
 
 class _Repeats:
-    """Counts repeats among the cells whose hash ends in `_bits` zeros: all cells, until it is full."""
+    """Counts repeats among cells whose hash ends in `_bits` zeros: all of them, at first."""
 
     def __init__(self) -> None:
         self._bits = 0

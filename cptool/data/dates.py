@@ -16,7 +16,8 @@ _DAYS = (
     r"(?P<year>\d{4})[-/.](?P<month>\d\d?)(?:[-/.](?P<day>\d\d?))?",
     r"(?P<year>\d{4})[-/ ](?P<month>[a-z]{3,9})[-/ ](?P<day>\d\d?)",
     r"(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?(?P<year>\d{4}|\d\d)",
-    r"(?P<first>\d\d?)[-/](?P<other>\d\d?)[-/](?P<year>\d{4}|\d\d)",
+    r"(?P<first>\d\d?)/(?P<other>\d\d?)/(?P<year>\d{4}|\d\d)",
+    r"(?P<first>\d\d?)-(?P<other>\d\d?)-(?P<year>\d{4})",  # in 24-01-15 the year may come first
     r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?[-/ ]?(?P<month>[a-z]{3,9})[-/ .,]*(?P<year>\d{4}|\d\d)",
     r"(?P<month>[a-z]{3,9})\.?[- ](?:(?P<day>\d\d?)(?:st|nd|rd|th)?,?[- ])?(?P<year>\d{4})",
     r"(?P<month>\d\d?)[-/](?P<year>\d{4})",
@@ -40,11 +41,11 @@ def _fields(text: str) -> Fields:
 
 
 def is_date(text: str) -> bool:
-    return any(character.isdigit() for character in text) and bool(_fields(text.strip()))
+    return bool(re.search(r"\d\d\D+\d|\d\D+\d\d|\d{4}", text)) and bool(_fields(text.strip()))
 
 
 def date_order_of(texts: Iterable[str]) -> str | None:
-    """ "dmy" or "mdy", if one of the dates can be read one way only."""
+    """The order, "dmy" or "mdy", if one of the dates can be read one way only."""
     for fields in map(_fields, texts):
         if "first" in fields and max(int(fields["first"]), int(fields["other"])) > 12:
             return "dmy" if int(fields["first"]) > 12 else "mdy"
@@ -79,7 +80,9 @@ def read_clock(text: str) -> float | None:
     """Seconds from midnight, if `text` is a time of day."""
     match = re.fullmatch(_CLOCK, text.lower())
     try:
-        return _seconds({k: part for k, part in match.groupdict().items() if part}) if match else None
+        return (
+            _seconds({k: part for k, part in match.groupdict().items() if part}) if match else None
+        )
     except ValueError:
         return None
 

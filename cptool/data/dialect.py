@@ -131,17 +131,23 @@ def find_separator(text: str, otherwise: str = ",") -> str:
     """The separator of a table that starts with these lines."""
     fits = {separator: _fit(text, separator) for separator in _SEPARATORS}
     best = max(_SEPARATORS, key=lambda separator: fits[separator][:3])
-    # Ids often hold spaces, so spaces separate only where nothing else makes a whole table.
-    if fits[best].width > 2:
+    # Ids often hold spaces, so spaces separate only where nothing else makes a proper table.
+    if fits[best].width > 2 and (best != "," or " " not in text):
         return best
     spaces = _fit(text, SPACES)
     if fits[best].splits:
-        return SPACES if spaces.width > 2 and _is_all_numbers(text) else best
+        rival = spaces.width > 2 and spaces.has_numbers
+        return SPACES if rival and _is_incidental(best, text) else best
     if '"' in text and not spaces.has_numbers:
         # An unclosed quote hides all that follows. It is reported when the rows are read.
         return find_separator(text.replace('"', ""), otherwise)
     return SPACES if spaces.splits else otherwise
 
 
-def _is_all_numbers(text: str) -> bool:
-    return all(any_reading(cell) is not None for cell in text.rstrip().rpartition("\n")[2].split())
+def _is_incidental(separator: str, text: str) -> bool:
+    """Whether commas occur only as decimal marks, or tabs only among spaces between numbers."""
+    last_rows = text.replace('"', "").strip().split("\n")[-20:]
+    words = " ".join(last_rows[1:] or last_rows).split()
+    if separator == ",":
+        words = [word for word in words if "," in word]
+    return all(any_reading(word) is not None for word in words)

@@ -78,7 +78,9 @@ def _columns(records: Array, labels: list[pa.Array], schema: Schema) -> list[pa.
         index = to_arrow(records["index"][:, mode])
         if ids.type == pa.string() and len(ids) <= _MOST_IN_DICTIONARY:
             coded = index.dictionary_encode()
-            columns.append(pa.DictionaryArray.from_arrays(coded.indices, ids.take(coded.dictionary)))
+            columns.append(
+                pa.DictionaryArray.from_arrays(coded.indices, ids.take(coded.dictionary))
+            )
         else:
             columns.append(ids.take(index))
     time = [time_column(records["time"], schema.dates)] if schema.time else []

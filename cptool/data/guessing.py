@@ -90,7 +90,9 @@ class Guesser:
         free = self._free(taken)
         if self._table.value_last:
             return free
-        index = [at for at in free if at < max(values) or not self._is_stamp(at)]
+        # A timestamp beside a rating says when it was given. Before a reading, it is a mode.
+        rated = sum(bool(_ID_NAMES.fullmatch(self._looks[at].name)) for at in free) > 1
+        index = [at for at in free if not (self._is_stamp(at) and (rated or at > max(values)))]
         if len(index) + other_modes < 2:
             index = free
         if len(index) + other_modes > MAX_MODES:

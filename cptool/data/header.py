@@ -1,15 +1,17 @@
 """Finding where a table starts: its titles, its header if it has one, and its first row."""
 
+import itertools
 import re
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from cptool.data.columns import Columns, folded, unnamed
+from cptool.data.dates import is_date
 from cptool.data.dialect import Record, usual_width
 from cptool.data.numbers import any_reading
-from cptool.data.dates import is_date
 
-_MOST_TITLES = 30
+_MOST_TITLES = 50
+
+Cells = list[str]
 
 
 class Top(NamedTuple):
@@ -23,17 +25,24 @@ class Top(NamedTuple):
 def find_top(records: list[Record], columns: Columns) -> Top:
     width = usual_width(records)
     rows = [record.cells for record in records]
-    for start, cells in enumerate(rows[:_MOST_TITLES]):
-        below = [row for row in rows[start + 1 :] if len(row) == width]
-        if _is_title(cells, below, width):
-            continue
-        header = _aligned(cells, below, width)
-        wanted = columns.header
-        if wanted or (wanted is None and len(header) == width and _is_header(header, below, columns)):
-            names = [" ".join(cell.split()) or unnamed(at) for at, cell in enumerate(header)]
-            return Top(names, cells, start + 1)
+    start = _count_titles(rows, width, columns)
+    below = _below(rows, start, width)
+    header = _aligned(rows[start], below, width)
+    has_header = columns.header
+    if has_header is None:
+        has_header = len(header) == width and _is_header(header, below, columns)
+    if not has_header:
         return Top([unnamed(place) for place in range(width)], None, start)
-    return Top([unnamed(place) for place in range(width)], None, 0)
+    names = [" ".join(cell.split()) or unnamed(place) for place, cell in enumerate(header)]
+    return Top(names, rows[start], start + 1)
+
+
+def _below(rows: list[Cells], place: int, width: int) -> list[Cells]:
+    return [row for row in rows[place + 1 : place + 60] if len(row) == width]
+
+
+def _filled(cells: Cells) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
 
 
 def _is_word(cell: str) -> bool:
@@ -41,81 +50,79 @@ def _is_word(cell: str) -> bool:
 
 
 def _is_number(cell: str) -> bool:
-    number = any_reading(cell)
-    return number is not None and number == number
+    return bool(re.search(r"\d", cell)) and any_reading(cell) is not None
 
 
-def _filled(cells: Sequence[str]) -> list[str]:
-    return [cell for cell in cells if cell.strip()]
+def _count_titles(rows: list[Cells], width: int, columns: Columns) -> int:
+    """Rows at the top that are neither the header nor entries. No entry is dropped on a guess."""
+    fullest = 0
+    for place, cells in enumerate(rows[:_MOST_TITLES]):
+        if len(cells) != width:
+            continue
+        full = _filled(cells) > max(fullest, width / 2)
+        if full and _is_clear_header(cells, _below(rows, place, width), columns):
+            return place
+        fullest = max(fullest, _filled(cells))
+    return next((at for at, cells in enumerate(rows) if not _is_plain_title(cells, width)), 0)
 
 
-def _is_title(cells: list[str], below: list[list[str]], width: int) -> bool:
-    """Whether a row at the top is neither the header nor an entry."""
-    if not below:
-        return False
-    filled = _filled(cells)
-    if len(filled) == 1 and len(_filled(below[0])) > 1 and not _is_number(filled[0]):
-        return len(cells) != width or width > 2
-    if cells[0].lstrip().startswith(("#", "%")) and len(cells) != width:
+def _is_plain_title(cells: Cells, width: int) -> bool:
+    if len(cells) != width and cells[0].lstrip().startswith(("#", "%")):
         return True
-    # Anything else is a title only above a clear header: entries are never dropped on a guess.
-    uneven = len(cells) != width or len(filled) < len(_filled(below[0]))
-    return (uneven or _names_numbers(below[0], below[1:])) and any(
-        _names_numbers(row, below[place + 1 :]) and len(_filled(row)) > len(filled) - uneven * width
-        for place, row in enumerate(below[:_MOST_TITLES])
-    )
+    alone = _filled(cells) == 1 and (len(cells) != width or width > 2)
+    return alone and not any(map(_is_number, cells))
 
 
-def _aligned(cells: list[str], below: list[list[str]], width: int) -> list[str]:
+def _aligned(cells: Cells, below: list[Cells], width: int) -> Cells:
     """A possible header, given the width of the rows if it differs only in unnamed columns."""
     if len(cells) > width and not _filled(cells[width:]):
         return cells[:width]
     if len(cells) < width and not any(_filled(row[len(cells) :]) for row in below):
         return cells + [""] * (width - len(cells))
-    if len(cells) == width - 1 and all(map(_is_word, cells)) and _counts_rows(below):
+    if len(cells) == width - 1 and all(row[0] == str(n) for n, row in enumerate(below, 1)):
         return ["", *cells]  # as R writes row names
     return cells
 
 
-def _counts_rows(rows: list[list[str]]) -> bool:
-    return all(row[0] == str(number) for number, row in enumerate(rows, 1))
+def _numeric_columns(rows: list[Cells]) -> list[int]:
+    """The columns that hold mostly numbers, or yes and no, as far as they hold anything."""
+    numeric = []
+    for place, column in enumerate(zip(*rows, strict=True)):
+        readings = list(map(any_reading, column))
+        if sum(n is not None and n == n for n in readings) > readings.count(None):
+            numeric.append(place)
+    return numeric
 
 
-def _numeric_columns(rows: list[list[str]]) -> list[int]:
-    """The columns that hold mostly numbers, as far as they hold anything."""
-    return [
-        place
-        for place, column in enumerate(zip(*rows[:50], strict=True))
-        if sum(map(_is_number, column)) > sum(any_reading(cell) is None for cell in column)
-    ]
-
-
-def _names_numbers(cells: list[str], below: list[list[str]]) -> bool:
-    """Whether a row of words stands over columns of numbers."""
-    if len(_filled(cells)) < 2 or any(map(_is_number, cells)):
-        return False
-    numeric = [cells[place] for place in _numeric_columns(below) if cells[place].strip()]
-    return bool(numeric) and _is_word(numeric[-1]) and not _ends_blank(cells, below)
-
-
-def _ends_blank(cells: list[str], below: list[list[str]]) -> bool:
-    return not cells[_numeric_columns(below)[-1]].strip()
-
-
-def _is_header(cells: list[str], below: list[list[str]], columns: Columns) -> bool:
-    asked = (*columns.index, *columns.value, *columns.time)
-    named = {folded(name) for name in asked if not re.fullmatch(r"(col)?\d+", name)}
-    if named & set(map(folded, cells)) or _names_numbers(cells, below) or _is_years(cells, below):
+def _is_header(cells: Cells, below: list[Cells], columns: Columns) -> bool:
+    if _is_clear_header(cells, below, columns):
         return True
-    if any(map(_is_number, cells)) or _numeric_columns(below) or any(map(is_date, cells)):
+    if any(map(_is_number, cells)) or any(map(is_date, cells)) or _numeric_columns(below):
         return False
-    # There is no number to go by. Names that were asked for must be in the first row.
-    return bool(named) or not asked
+    # There is no number to go by. Names that were asked for can only be in the first row.
+    asked = columns.index + columns.value + columns.time
+    if not asked:
+        return any_reading(cells[-1]) is None
+    return not all(re.fullmatch(r"(col)?\d+", name) for name in asked)
 
 
-def _is_years(cells: list[str], below: list[list[str]]) -> bool:
-    """Whether this is the header of a wide table with a column per year."""
-    years = [int(cell) for cell in cells if re.fullmatch(r"\s*(19|20)\d\d\s*", cell)]
-    others = cells[: len(cells) - len(years)]
-    rising = len(years) > 1 and years == list(range(years[0], years[0] + len(years)))
-    return rising and bool(others) and all(map(_is_word, others)) and bool(below)
+def _is_clear_header(cells: Cells, below: list[Cells], columns: Columns) -> bool:
+    asked = columns.index + columns.value + columns.time
+    if {folded(name) for name in asked if not name.isdigit()} & set(map(folded, cells)):
+        return True
+    numeric = _numeric_columns(below)
+    if not numeric:
+        return False
+    if not any(map(_is_number, cells)):
+        return _is_word(cells[numeric[-1]])
+    # Numbers can be names too: the years of a wide table, or those of a DataFrame without any.
+    count = [str(place) for place in range(len(cells))]
+    if cells == ["", *count[:-1]] or (cells == count and len(numeric) < len(cells)):
+        return True
+    return _are_years(list(itertools.dropwhile(_is_word, cells))) and _is_word(cells[0])
+
+
+def _are_years(cells: Cells) -> bool:
+    if len(cells) < 2 or not all(re.fullmatch(r"\s*(19|20)\d\d\s*", cell) for cell in cells):
+        return False
+    return all(0 < int(later) - int(year) <= 10 for year, later in itertools.pairwise(cells))

@@ -99,6 +99,8 @@ class _Resolver:
             raise self._error(f"--time takes at most {' '.join(PARTS)}")
         if len(parts) < 2 or not set(parts) <= set(PARTS):
             return places
+        if holds_dates([self._table.sample.column(places[0])]):
+            return places
         if set(parts) != set(PARTS[: len(parts)]):
             raise self._error(f"--time needs its parts from the year down: {' '.join(PARTS)}")
         return [places[parts.index(part)] for part in PARTS[: len(parts)]]
@@ -150,7 +152,7 @@ class _Resolver:
     def _error(self, cause: str) -> CptoolError:
         listed = ", ".join(f"{place} {name[:40]}" for place, name in enumerate(self._names[:60], 1))
         more = "" if len(self._names) <= 60 else ", ..."
-        hint = "" if self._table.has_header else " (its first row was not read as a header)"
+        hint = "" if self._table.has_header else " (if its first row holds names, add --header)"
         return CptoolError(f"{self._table.name}: {cause}. Its columns are: {listed}{more}{hint}")
 
 

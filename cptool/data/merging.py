@@ -9,7 +9,7 @@ from cptool.entries import Array
 
 
 class _Queue:
-    """A stream's waiting rows. A late row is `due` with the row before it, so it keeps its place."""
+    """A stream's waiting rows. A late row is `due` with the one before, to keep its place."""
 
     def __init__(self, stream: Iterator[Rows]) -> None:
         self._stream = stream

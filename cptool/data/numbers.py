@@ -14,7 +14,10 @@ from cptool.data.table import CellError
 from cptool.entries import Array
 
 MISSING = frozenset(
-    ("", "na", "n/a", "n.a.", "nan", "null", "none", "<na>", "#n/a", "\\n", "-", "\u2013", "?", ".")
+    (
+        *("", "na", "n/a", "n.a.", "nan", "null", "none", "<na>", "\\n", "-", "\u2013", "?", "."),
+        *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+    )
 )
 _YES_NO = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _USUAL_MISSING = text_array(["", "NA", "N/A", "NULL", "null", "None"])
@@ -53,7 +56,10 @@ class NumberReader:
     """
 
     def __init__(
-        self, mark: str | None = None, missing: str | float | None = None, doubt_points: bool = False
+        self,
+        mark: str | None = None,
+        missing: str | float | None = None,
+        doubt_points: bool = False,
     ) -> None:
         self._mark = mark
         self._doubt_points = doubt_points
@@ -62,10 +68,7 @@ class NumberReader:
 
     def notice(self, column: pa.Array) -> None:
         """Take the decimal mark from this column, if it is not known and the column shows it."""
-        if self._mark or not is_text(column.type):
-            return
-        data = text_buffers(column.cast(pa.string()))[0]
-        if not ((data == ord(".")) | (data == ord(","))).any():
+        if self._mark or not is_text(column.type) or not _marks(column.cast(pa.string())):
             return
         for text in _first_then_distinct(column.drop_null()):
             fits = [mark for mark in ".," if _read(text, mark) is not None]
@@ -86,11 +89,13 @@ class NumberReader:
         if self._missing_number is None:
             return numbers
         # In the column's own precision, since a float32 -999.9 is not the float64 one.
-        missing = np.float32(self._missing_number) if column.type == pa.float32() else None
-        return np.where(numbers == (missing or self._missing_number), np.nan, numbers)
+        precision = np.float32 if column.type == pa.float32() else np.float64
+        return np.where(numbers == precision(self._missing_number), np.nan, numbers)
 
     def _from_text(self, texts: pa.Array) -> Array:
         self.notice(texts)
+        if not (self._mark or self._doubt_points) and _marks(texts) == ".":
+            self._mark = "."  # 1.234 is taken at face value, so a later 3,5 must not pass
         with suppress(pa.ArrowInvalid):
             return self._from_plain(texts)
         spellings, which = distinct(texts)
@@ -106,8 +111,8 @@ class NumberReader:
         """The quick way, for bare numbers and the usual spellings of missing."""
         data, bounds = text_buffers(texts)
         if self._mark == "," or (self._doubt_points and not self._mark):
-            if (data == ord(".")).any():
-                raise pa.ArrowInvalid
+            if ord(".") in data:
+                raise pa.ArrowInvalid("a point here may group thousands")
             if self._mark:
                 texts = pc.replace_substring(texts, ",", ".")
         if data.min(initial=255) <= ord(" "):
@@ -139,6 +144,11 @@ class NumberReader:
         return number
 
 
+def _marks(texts: pa.Array) -> str:
+    data = text_buffers(texts)[0]
+    return "".join(mark for mark in ".," if ord(mark) in data)
+
+
 def _first_then_distinct(texts: pa.Array) -> Iterator[str]:
     yield from texts[:100].to_pylist()
     yield from texts.unique().to_pylist()
@@ -152,4 +162,6 @@ def is_numeric(kind: pa.DataType) -> bool:
 def _from_typed(column: pa.Array) -> Array:
     if not is_numeric(column.type):
         raise CellError(0, f"it holds {column.type}, not numbers")
-    return to_numpy(column if column.type == pa.float64() else column.cast(pa.float64(), safe=False))
+    return to_numpy(
+        column if column.type == pa.float64() else column.cast(pa.float64(), safe=False)
+    )

@@ -44,7 +44,9 @@ def prepare(dataset: DataSet, data_dir: Folder = None, mirror: Folder = None) ->
         else:
             rows, schema = _from_file(*download(dataset, data_dir, mirror), schema)
         if len(rows) != dataset.entries:
-            log.info(f"{dataset.name} has {len(rows):,} entries, not the {dataset.entries:,} listed.")
+            log.info(
+                f"{dataset.name} has {len(rows):,} entries, not the {dataset.entries:,} listed."
+            )
         stream = [_in_fixed_order(rows)]
     return write_entry_list(stream, schema, dataset.path(data_dir))[0]
 

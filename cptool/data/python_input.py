@@ -1,12 +1,13 @@
 """Ids, times and values from DataFrames, arrays and lists."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from cptool.data.arrays import text_array, to_arrow
+from cptool.data.arrays import is_text, text_array, to_arrow
 from cptool.data.columns import Schema, find_column, unnamed
 from cptool.data.ids import as_ids, id_text
 from cptool.data.numbers import NumberReader
@@ -14,6 +15,9 @@ from cptool.data.table import CellError
 from cptool.data.times import TimeReader, holds_dates
 from cptool.entries import Array
 from cptool.errors import CptoolError
+
+# pyarrow converts Python objects several times as fast, but imports pandas to do so.
+_WORTH_PANDAS = 100_000
 
 
 def schema_from_python(X: Any, y: Any = None, time: Sequence[str | int] = ()) -> Schema:
@@ -60,6 +64,10 @@ def to_column(values: Any) -> pa.Array:
         return to_arrow(values.astype(values.dtype.newbyteorder("="), copy=False))
     if hasattr(values, "iloc") and values.dtype != object:
         return to_column(pa.array(values))
+    if len(values) > _WORTH_PANDAS:
+        with suppress(pa.ArrowException, TypeError, OverflowError):  # mixed types
+            if is_text((column := to_column(pa.array(values))).type) or values.dtype != object:
+                return column
     return text_array(map(id_text, values))
 
 

@@ -7,8 +7,9 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from cptool.data.arrays import decoded, distinct, text_buffers
+from cptool.data.arrays import decoded, distinct, text_buffers, to_arrow, to_numpy
 from cptool.data.columns import Columns
 from cptool.data.formats import open_table
 from cptool.data.ids import as_ids
@@ -17,13 +18,13 @@ from cptool.data.numbers import NumberReader
 from cptool.data.rows import Block, Rows, readings
 from cptool.data.table import Batch, CellError
 from cptool.data.times import TimeReader
-from cptool.data.writing import unguarded
 from cptool.entries import Array
 from cptool.errors import CptoolError
 
 log = logging.getLogger("cptool")
 
 _CELLS_AT_ONCE = 1 << 20
+_TOTAL = r"(?i)^\s*((grand |sub-?)?totals?|sum|summe|gesamt|average|mean):?\s*$"
 
 
 class Reader:
@@ -66,12 +67,33 @@ class Reader:
         self._wanted = wanted
         step = max(1, _CELLS_AT_ONCE // max(1, len(self.layout.value)))
         try:
-            for batch in self.table.batches(wanted):
+            for batch in map(self._without_totals, self.table.batches(wanted)):
                 for start in range(0, max(len(batch.lines), batch.paused), step):
                     part = slice(start, start + step)
                     yield Batch(batch.cells[part], batch.lines[part], batch.paused)
         finally:
             self.table.close()
+
+    def _without_totals(self, batch: Batch) -> Batch:
+        """Leaves out a spreadsheet's row of sums, and remarks on the first other blank id."""
+        keys = [self._column(batch, place) for place in self.layout.index + self.layout.time]
+        blanks = np.array([_blanks(column) for column in keys])
+        if not blanks.any():
+            return batch
+        kept = np.ones(len(batch.lines), bool)
+        for column, blank in zip(keys, blanks, strict=True):
+            alone = ~blank & (blanks.sum(axis=0) == len(keys) - 1)
+            if alone.any() and column.type == pa.string() and not column.null_count:
+                kept &= ~(alone & to_numpy(pc.match_substring_regex(column, _TOTAL)))
+        if not kept.all():
+            log.info(f"{self.table.place(batch.lines[kept.argmin()])}: left out a row of totals.")
+        blank_id = blanks[: len(self.layout.index)].any(axis=0) & kept
+        if blank_id.any() and not self._blank_seen:
+            self._blank_seen = True
+            place = self.table.place(batch.lines[blank_id.argmax()])
+            log.info(f"{place}: an id is blank. Blank is read as one more id.")
+        lines = np.array(batch.lines)[kept].tolist()
+        return Batch(batch.cells.filter(to_arrow(kept)), lines, batch.paused)
 
     def _column(self, batch: Batch, place: int) -> pa.Array:
         return batch.cells.column(self._wanted.index(place))
@@ -91,23 +113,12 @@ class Reader:
         for place in self.layout.index:
             with self._locating(batch, place):
                 ids.append(self._as_ids(self._column(batch, place)))
-        self._notice_blanks(batch, ids)
         return ids
 
     def _as_ids(self, column: pa.Array) -> pa.Array:
         if pa.types.is_nested(column.type):
             raise CellError(0, f"{column.type} cannot be an id")
-        return as_ids(unguarded(column) if self.table.separator else column)
-
-    def _notice_blanks(self, batch: Batch, ids: list[pa.Array]) -> None:
-        for name, column in zip(self.schema.index, ids, strict=True):
-            if self._blank_seen or column.type != pa.string() or not len(column):
-                continue
-            lengths = np.diff(text_buffers(column)[1])
-            if lengths.min() == 0:
-                self._blank_seen = True
-                place = self.table.place(batch.lines[int(lengths.argmin())])
-                log.info(f"{place}: {name} is blank. Blank is read as one more id.")
+        return as_ids(column)
 
     def _values(self, batch: Batch) -> Array:
         columns = [decoded(self._column(batch, place)) for place in self.layout.value]
@@ -153,3 +164,9 @@ class Reader:
             if blank.any():
                 raise CellError(int(blank.argmax()), "the time is missing; fill it in")
         return time
+
+
+def _blanks(column: pa.Array) -> Array:
+    if column.type != pa.string() or column.null_count:
+        return to_numpy(column.is_null()) if column.null_count else np.zeros(len(column), bool)
+    return np.diff(text_buffers(column)[1]) == 0

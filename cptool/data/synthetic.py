@@ -38,6 +38,8 @@ def planted_rows(
     for start in range(0, entries, _BLOCK_ROWS):
         count = min(_BLOCK_ROWS, entries - start)
         index = [(size * random.random(count) ** (1 + skew)).astype(np.int32) for size in shape]
-        terms = math.prod(factor.take(at, axis=0) for factor, at in zip(factors, index, strict=True))
+        terms = math.prod(
+            factor.take(at, axis=0) for factor, at in zip(factors, index, strict=True)
+        )
         signal = np.sum(terms, axis=1, dtype=np.float64) / math.sqrt(rank)
         yield Rows(list(map(to_arrow, index)), signal + noise * random.standard_normal(count))

@@ -21,6 +21,7 @@ MAX_LINE = 1 << 20
 
 PIECE_BYTES = 1 << 20
 PAUSE_SECONDS = 0.25
+_CURE = "name its encoding with --encoding, such as cp1252, or save it as UTF-8"
 
 
 class Piece(NamedTuple):
@@ -94,13 +95,13 @@ class TextInput:
             for data, paused in self._arrivals() if self._live else self._reads():
                 text = decoder.decode(data)
                 if "\0" in text:
-                    raise UnicodeDecodeError(encoding, data, data.find(0), 0, "a null byte")
+                    cause = f"there is a null byte, so this is not {encoding} text; {_CURE}"
+                    raise LineFault(text.count("\n", 0, text.find("\0")), cause)
                 yield text, paused
             yield decoder.decode(b"", True), False
         except UnicodeError as error:
             before = getattr(error, "object", b"")[: getattr(error, "start", 0)]
-            cure = "name its encoding with --encoding, such as cp1252, or save it as UTF-8"
-            raise LineFault(before.count(b"\n"), f"this is not {encoding} text; {cure}") from None
+            raise LineFault(before.count(b"\n"), f"this is not {encoding} text; {_CURE}") from None
 
     def _reads(self) -> Iterator[tuple[bytes, bool]]:
         while data := self._stream.read(PIECE_BYTES):

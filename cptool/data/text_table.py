@@ -10,9 +10,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
-from cptool.data.arrays import text_buffers
+from cptool.data.arrays import text_array, text_buffers
 from cptool.data.columns import Columns
 from cptool.data.dialect import (
     SPACES,
@@ -27,6 +28,7 @@ from cptool.data.numbers import any_reading
 from cptool.data.table import SAMPLE_ROWS, Batch, Table, text_batch
 from cptool.data.text_input import MAX_LINE, LineFault, Piece, TextInput
 from cptool.data.tns import is_tns, size_lines
+from cptool.data.writing import unguarded
 from cptool.errors import CptoolError
 
 
@@ -63,6 +65,9 @@ class TextTable(Table):
                     self._line += len(cells)
                 else:
                     cells, lines, open_quote = self._parse_any(text, wanted)
+                if "'" in text:
+                    columns = list(map(unguarded, cells.columns))
+                    cells = pa.RecordBatch.from_arrays(columns, schema=cells.schema)
                 yield Batch(cells, lines, paused)
             if open_quote:
                 raise LineFault(0, unclosed_quote())
@@ -77,7 +82,8 @@ class TextTable(Table):
         sep = columns.sep and named_separator(columns.sep)
         if stated := re.match(r'"?sep=(.)"?.*\n', text, re.IGNORECASE):  # Excel's own hint
             sep, text = sep or stated[1], "\n" + text[stated.end() :]
-        sample = _lines(text, SAMPLE_ROWS)
+        preamble = re.split(r"(?m)^[ \t]*[^#\s]", text, maxsplit=1)[0]
+        sample = _lines(text, preamble.count("\n") + SAMPLE_ROWS)
         if is_tns(self.name, text):
             self._dialect = Dialect(sep or find_separator(sample, SPACES), comment=r"\s*[#%]")
         else:
@@ -91,12 +97,12 @@ class TextTable(Table):
             raise LineFault(covered, unclosed_quote() if unclosed else "the file has no rows")
         sizes = size_lines(self.name, text, records, self._dialect)
         top = find_top(records[sizes:], columns)
-        self._names, self._header = top.names, top.header
+        self._names, self._header = unguarded(text_array(top.names)).to_pylist(), top.header
         self.has_header = top.header is not None
         self.value_last = not self.has_header and (bool(sizes) or is_tns(self.name, text))
         records = records[sizes + top.start :]
         rows = [record.cells for record in records if len(record.cells) == len(top.names)]
-        self.sample = text_batch(rows, top.names, range(len(top.names)))
+        self.sample = text_batch(rows, self._names, range(len(top.names)))
         above = records[0].line if records else covered
         self._line += above
         self._head = Piece(text[len(_lines(text, above)) :], paused)
@@ -104,26 +110,28 @@ class TextTable(Table):
     def _first_lines(self) -> Piece:
         """Enough to see the layout. A slow pipe is not kept waiting beyond its first entry."""
         text = ""
-        for more, paused in self._pieces:
-            text += more
-            if (paused and _shows_an_entry(text)) or len(text) > MAX_LINE:
-                return Piece(text, paused)
-            if not paused and _lines(text, SAMPLE_ROWS) != text:
-                break
+        try:
+            for more, paused in self._pieces:
+                text += more
+                if len(text) > MAX_LINE or _has_enough(text, paused):
+                    return Piece(text, paused)
+        except LineFault as fault:
+            fault.lines += text.count("\n")
+            raise
         return Piece(text)
 
     def _parse_plain(self, text: str, wanted: Sequence[int]) -> pa.RecordBatch | None:
         delimiter, last_line = self._dialect.delimiter, text[text.rfind("\n", 0, -1) :]
         if not text or not delimiter.isascii() or last_line.count('"') % 2:
             return None
-        if '"' in text and delimiter != SPACES and ' "' in text and delimiter + ' "' in text:
-            return None
+        if '"' in text and " " in text and delimiter + ' "' in text:
+            return None  # pyarrow would keep the quotes of such a cell
         data = self._dialect.simplified(text).encode()
         parsed = sorted({0, *wanted}) if delimiter != SPACES else range(len(self._names))
         table = _parse(data, delimiter, len(self._names), parsed)
         if table is None or len(table) != np.count_nonzero(np.frombuffer(data, np.uint8) == 10):
             return None
-        cells = table.combine_chunks().to_batches()[0]
+        (cells,) = table.to_batches()
         if self._has_odd_rows(text, cells):
             return None
         cells = cells.select([str(place) for place in wanted])
@@ -131,16 +139,15 @@ class TextTable(Table):
 
     def _has_odd_rows(self, text: str, cells: pa.RecordBatch) -> bool:
         """Whether some rows may be blank, comments, or the header once more."""
-        for mark in "#%":
-            if mark in text and re.search(f"(?m)^{self._dialect.comment}", text):
-                return True
+        if ("#" in text or "%" in text) and _matches_any(cells.column(0), self._dialect.comment):
+            return True
         for column in cells.columns if self.separator == SPACES else cells.columns[:1]:
             data, bounds = text_buffers(column)
             if np.diff(bounds).min() == 0:
                 return True
             if data.min() <= ord(" ") and data[bounds[1:] - 1].min() <= ord(" "):
                 return True
-        return bool(self._header) and _holds_cell(cells.column(0), self._header[0])
+        return self._header is not None and _holds_cell(cells.column(0), self._header[0])
 
     def _parse_any(
         self, text: str, wanted: Sequence[int]
@@ -165,7 +172,9 @@ class TextTable(Table):
             return False
         if any("\n" in cell for cell in cells):
             raise LineFault(line, unclosed_quote())
-        cure = "quote cells that hold the separator" if len(cells) > width else "fill in or remove it"
+        cure = (
+            "quote cells that hold the separator" if len(cells) > width else "fill in or remove it"
+        )
         raise LineFault(
             line,
             f"the row has {len(cells)} cell(s) where the others have {width}; {cure}, "
@@ -179,7 +188,9 @@ def _parse(data: bytes, delimiter: str, width: int, wanted: Sequence[int]) -> pa
         return pa.csv.read_csv(
             pa.BufferReader(data),
             pa.csv.ReadOptions(
-                use_threads=False, block_size=len(data) + 1, column_names=list(map(str, range(width)))
+                use_threads=False,
+                block_size=len(data) + 1,
+                column_names=list(map(str, range(width))),
             ),
             pa.csv.ParseOptions(delimiter=delimiter),
             pa.csv.ConvertOptions(
@@ -193,15 +204,16 @@ def _parse(data: bytes, delimiter: str, width: int, wanted: Sequence[int]) -> pa
 
 
 def _holds_cell(column: pa.Array, cell: str) -> bool:
-    data, wanted = text_buffers(column)[0].tobytes(), cell.encode()
-    # Looking for single bytes is far quicker than for a word, and usually settles it.
-    return all(byte in data for byte in wanted) and wanted in data and _count(column, cell) > 0
+    """Whether a cell ends with this text, which leaves room for a byte order mark before it."""
+    data, bounds = text_buffers(column)
+    ends = bounds[1:]
+    for back, byte in enumerate(reversed(cell.encode()), 1):
+        ends = ends[data.take(ends - back, mode="clip") == byte]
+    return bool(cell and len(ends))
 
 
-def _count(column: pa.Array, cell: str) -> int:
-    import pyarrow.compute as pc
-
-    return int(pc.sum(pc.ends_with(column, cell)).as_py())
+def _matches_any(column: pa.Array, pattern: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(column, f"^{pattern}")).as_py())
 
 
 def _lines(text: str, count: int) -> str:
@@ -212,7 +224,9 @@ def _lines(text: str, count: int) -> str:
     return text[:end]
 
 
-def _shows_an_entry(text: str) -> bool:
+def _has_enough(text: str, paused: bool) -> bool:
+    if (full := _lines(text, SAMPLE_ROWS) != text) or not paused:
+        return full
     records = Dialect(find_separator(text)).records(text)[0]
     rows = [record.cells for record in records if len(record.cells) > 1]
     numbers = [any_reading(cell) is not None for cell in rows[-1]] if rows else []

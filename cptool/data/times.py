@@ -44,7 +44,7 @@ class TimeReader:
         columns = [decoded(column) for column in columns]
         if len(columns) == 1:
             return self._from_dates(columns[0]) if self._dates else self._amounts(columns[0], 1)
-        if holds_dates([columns[0][:1]]):
+        if holds_dates([columns[0][:100]]):
             time, clock = self._from_dates(columns[0]), columns[1:]
         else:
             time, clock = self._from_calendar(columns[:3]), columns[3:]

@@ -98,7 +98,9 @@ class Vocabulary:
                 self._slots, numbers[start:], tags[start:], found[start:], len(self), fresh
             )
             if added:
-                self._append(ids if added == len(ids) else ids.take(to_arrow(start + fresh[:added])))
+                self._append(
+                    ids if added == len(ids) else ids.take(to_arrow(start + fresh[:added]))
+                )
             start += done
         return found
 

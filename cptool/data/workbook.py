@@ -19,8 +19,6 @@ _BATCH_ROWS = 65_536
 class Workbook(Table):
     """Cells are given as text, so a column may mix numbers and words as it can in CSV."""
 
-    decimal = "."
-
     def __init__(self, name: str, columns: Columns) -> None:
         try:
             with python_calamine.CalamineWorkbook.from_path(name) as book:
@@ -28,6 +26,8 @@ class Workbook(Table):
         except python_calamine.CalamineError as error:
             raise CptoolError(f"cannot read {name} as a workbook: {error}") from error
         self.name = f"{name} (sheet {sheet})"
+        if any(isinstance(cell, float) and cell % 1 for row in rows for cell in row):
+            self.decimal = "."
         records = [Record(line, list(map(_text, row))) for line, row in enumerate(rows, 1)]
         records = [record for record in records if "".join(record.cells).strip()]
         if not records:
