@@ -16,6 +16,7 @@ from cptool.errors import CptoolError
 
 if TYPE_CHECKING:
     from cptool.data.source import Source
+    from cptool.model.model import Model
     from cptool.model.outcome import Outcome
     from cptool.model.streaming import Stream
 
@@ -43,12 +44,13 @@ def stream(
     from cptool.cli.learning import conclude, open_test
     from cptool.data.source import open_source
     from cptool.model.recipe import columns_for
-    from cptool.model.storage import checkpoint_path, claimed, load_to_resume
+    from cptool.model.storage import claimed, load_to_resume, remove_own_checkpoint
     from cptool.model.streaming import Stream
 
     recipe, wanted = model.recipe(columns.log), columns.columns()
     with claimed(save):
         resumed = load_to_resume(resume) if resume else None
+        _warn_of_checkpoint(save, resumed)
         if resumed:
             wanted, timed = columns_for(resumed, wanted), resumed.method.timed
         else:
@@ -63,11 +65,22 @@ def stream(
                 _announce_stop(outcome, save)
             conclude(outcome, None if received else test, save, score.json)
         if save:
-            checkpoint_path(save).unlink(missing_ok=True)
+            remove_own_checkpoint(run.model, save)
         elif resume:
             remark(f"{resume} is unchanged; add --save to keep what was learned.")
     if received:
         raise typer.Exit(128 + received[0])
+
+
+def _warn_of_checkpoint(save: Path | None, resumed: "Model | None") -> None:
+    from cptool.model.storage import checkpoint_path
+
+    left = save and checkpoint_path(save)
+    if left and left.exists() and not (resumed and left.resolve() in resumed.stamps):
+        remark(
+            f"An unfinished run left {left}, which this run's first checkpoint will replace; "
+            "to keep that work, --resume from it."
+        )
 
 
 def _run(run: "Stream", source: "Source", save: Path | None, every: float) -> "Outcome":

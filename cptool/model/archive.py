@@ -54,6 +54,13 @@ def read_archive(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
             return json.loads(archive.read(header)), arrays
 
 
+def stamp(path: Path) -> bytes:
+    """The checksum that an archive ends with, which tells its versions apart."""
+    with path.open("rb") as file:
+        file.seek(-_CHECKSUM_LENGTH, os.SEEK_END)
+        return file.read()
+
+
 def _checksum(file: IO[bytes]) -> bytes:
     """Covers all before the closing comment, where it leaves the file. Zip covers only members."""
     left = file.seek(0, os.SEEK_END) - _CHECKSUM_LENGTH

@@ -59,7 +59,7 @@ class Candidates:
         return np.ascontiguousarray(self.view.nodes(self.mode, self.index, False).mean.T)
 
     def predict(self, contexts: Contexts, chosen: Array | None = None) -> Prediction:
-        """A row per context and a column per candidate, or per `chosen` one, in the user's units."""
+        """A row per context and a column per candidate, or `chosen` one, in the user's units."""
         if self.view and self.averaged:
             return self._by_moments(self.view, contexts)
         index = self.index[None] if chosen is None else self.index[chosen]

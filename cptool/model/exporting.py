@@ -13,7 +13,7 @@ from cptool.model.model import Model
 def export(
     model: Model, folder: str | PathLike[str], suffix: str = ".csv", times: int = TIMES
 ) -> list[Path]:
-    """Write the weights, a table per mode and a figure. Moving factors are given at `times` times."""
+    """Write the weights, a table per mode and a figure. `times`: see `FactorTables`."""
     from cptool.model.factor_figure import draw_factors
 
     factors = FactorTables(model, times)

@@ -11,7 +11,7 @@ from cptool.data.arrays import to_numpy
 from cptool.entries import Array
 from cptool.metrics import half_width
 from cptool.model.factor_tables import FactorTables
-from cptool.model.figures import BLUE, drawing, on_time_axis, shortened
+from cptool.model.figures import BLUE, drawing, on_time_axis, shortened, thin_time_ticks
 
 _MOST_COMPONENTS = 4
 _MOST_NODES = 12
@@ -23,7 +23,7 @@ def draw_factors(factors: FactorTables, path: Path) -> None:
     view, components = factors.view, factors.components
     titles = {"bias": "bias"} if view.has_biases else {}
     for name, weight in zip(components.names[:_MOST_COMPONENTS], components.weights, strict=False):
-        titles[name] = f"{name.replace('_', ' ')} (weight {weight:.3g})"
+        titles[name] = f"{name.replace('_', ' ')} (weight {weight:.4g})"
     with drawing(path, 1 + 2.8 * len(titles), 0.3 + 2.3 * len(view.modes)) as figure:
         grid = figure.subplots(len(view.modes), len(titles), squeeze=False)
         for mode, row in enumerate(grid):
@@ -98,7 +98,8 @@ def _draw_lines(
     for name, axes in panels.items():
         mean, reach = numbers[name], _reach(numbers, name)
         axes.fill_between(across, mean - reach, mean + reach, color=colour, alpha=0.15, linewidth=0)
-        axes.plot(across, mean, color=colour, linewidth=0.8)
+        axes.plot(across, mean, color=colour, linewidth=0.8 if len(across) < 1000 else 0.2)
+        thin_time_ticks(axes, across)
 
 
 def _label_row(panels: dict[str, Axes], label: str) -> None:

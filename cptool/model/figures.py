@@ -8,6 +8,8 @@ from typing import Any
 
 import matplotlib as mpl
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
 from cptool.entries import Array
@@ -47,6 +49,12 @@ def require_picture_suffix(path: Path) -> None:
 
 def on_time_axis(time: Array, dates: bool) -> Array:
     return np.round(time * 1e3).astype("datetime64[ms]") if dates else time
+
+
+def thin_time_ticks(axes: Axes, across: Array) -> None:
+    if across.dtype.kind == "M":
+        locator = AutoDateLocator(minticks=2, maxticks=6)
+        axes.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
 
 
 def shortened(label: str) -> str:

@@ -62,7 +62,7 @@ class Imputer:
         return [names.index("value")], value, query_cells(self.model, block)[1]
 
     def _merged(self, written: pa.Array, full: Array, gaps: Array) -> pa.Array:
-        """Readings keep their spelling, unless it would clash with ours, as a decimal comma does."""
+        """Readings keep their spelling, unless it clashes with ours, as a decimal comma does."""
         if not is_text(written.type) or self.typed:
             return to_arrow(full.astype(np.float32) if written.type == pa.float32() else full)
         ours = to_arrow(full).cast(pa.string())

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any, Self
 
 from cptool.data.columns import Schema
@@ -28,6 +29,8 @@ class Model:
     encoder: Encoder
     entries: int = 0
     bookmarks: list[Bookmark] = field(default_factory=list)
+    stamps: dict[Path, bytes] = field(default_factory=dict)
+    """Of the files that it was loaded from or saved to, as they were then."""
 
     @property
     def schema(self) -> Schema:

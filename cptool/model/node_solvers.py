@@ -14,7 +14,7 @@ _REWEIGHTINGS = 20
 
 @dataclass
 class Regression:
-    """`value = offset + design @ x[node] + noise`. Entries are sorted by node; each node has one."""
+    """`value = offset + design @ x[node] + noise`. Entries are sorted by node, from 0."""
 
     node: Array
     design: Array

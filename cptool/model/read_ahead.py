@@ -14,11 +14,16 @@ _PATIENCE_SECONDS = 0.1
 
 
 class ReadAhead(Generic[Raw, Ready]):
-    """Draws from `source`, which may block for ever, and passes each item through `prepare`."""
+    """Draws from `source`, which may block for ever, and passes each item through `prepare`.
+
+    An error in `prepare` is raised by `next`. One in `source` spoils nothing that came before it,
+    so it only ends the items, and is kept as `failure`.
+    """
 
     def __init__(self, source: Iterator[Raw], prepare: Callable[[Raw], Ready]) -> None:
         self.finished = False
-        self._ready: queue.SimpleQueue[Ready | BaseException] = queue.SimpleQueue()
+        self.failure: Exception | None = None
+        self._ready: queue.SimpleQueue[Ready | BaseException | None] = queue.SimpleQueue()
         self._room = threading.Semaphore(_AHEAD)
         self._preparing = threading.Lock()
         self._closed = False
@@ -31,22 +36,28 @@ class ReadAhead(Generic[Raw, Ready]):
                 with self._preparing:
                     if self._closed:
                         return
-                    self._ready.put(prepare(item))
-            self._ready.put(StopIteration())
-        except BaseException as error:
+                    self._put_prepared(item, prepare)
+        except Exception as error:
+            self.failure = error
+        finally:
+            self._ready.put(None)
+
+    def _put_prepared(self, item: Raw, prepare: Callable[[Raw], Ready]) -> None:
+        try:
+            self._ready.put(prepare(item))
+        except Exception as error:
+            self._closed = True
             self._ready.put(error)
 
     def next(self) -> Ready | None:
-        """The next item; None at the end, or if none comes for a moment. Raises the source's errors."""
+        """The next item; None at the end, or if none comes for a moment."""
         try:
             item = self._ready.get(timeout=_PATIENCE_SECONDS)
         except queue.Empty:
             return None
-        if isinstance(item, StopIteration):
-            self.finished = True
-            return None
         if isinstance(item, BaseException):
             raise item
+        self.finished = item is None
         self._room.release()
         return item
 

@@ -51,7 +51,7 @@ class Ranking:
 
 
 class Recommender:
-    """Ranks the nodes of `mode` for every combination of the `given` ids and the nodes of `each`."""
+    """Ranks the nodes of `mode` for every combination of the `given` ids and those of `each`."""
 
     def __init__(
         self,

@@ -5,11 +5,12 @@ import os
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from cptool.errors import CptoolError
 from cptool.files import replacing
-from cptool.model.archive import is_archive, read_archive, write_archive
+from cptool.model.archive import is_archive, read_archive, stamp, write_archive
 from cptool.model.model import Model
 
 log = logging.getLogger("cptool")
@@ -26,8 +27,16 @@ def is_model_file(path: PathLike) -> bool:
 
 def save_model(model: Model, path: PathLike) -> None:
     """Write the model in one atomic step."""
-    with claimed(path), replacing(path) as draft:
-        write_archive(draft, {"format": FORMAT_VERSION, **model.header()}, model.state())
+    target = Path(path).resolve()
+    with claimed(path):
+        if target in model.stamps and is_archive(target) and stamp(target) != model.stamps[target]:
+            raise CptoolError(
+                f"another run has saved {path} since this one read or wrote it; "
+                "save to another path, or delete that file first"
+            )
+        with replacing(path) as draft:
+            write_archive(draft, {"format": FORMAT_VERSION, **model.header()}, model.state())
+        model.stamps[target] = stamp(target)
 
 
 def load_model(path: PathLike) -> Model:
@@ -37,13 +46,14 @@ def load_model(path: PathLike) -> Model:
     if not is_archive(path):
         raise CptoolError(f"{path} is not a cptool model, or is damaged; --save writes one")
     try:
+        stamps = {path.resolve(): stamp(path)}
         header, state = read_archive(path)
         if header["format"] > FORMAT_VERSION:
             raise CptoolError(
                 f"{path} has format {header['format']}, and this cptool reads up to format "
                 f"{FORMAT_VERSION}; upgrade cptool"
             )
-        return Model.restored(header, state)
+        return replace(Model.restored(header, state), stamps=stamps)
     except CptoolError:
         raise
     except (LookupError, TypeError, ValueError, zipfile.BadZipFile) as error:
@@ -54,14 +64,18 @@ def checkpoint_path(path: PathLike) -> Path:
     return Path(f"{os.fspath(path)}.checkpoint")
 
 
+def remove_own_checkpoint(model: Model, path: PathLike) -> None:
+    """Remove the checkpoint beside `path`, if this model wrote it or came from it."""
+    if checkpoint_path(path).resolve() in model.stamps:
+        checkpoint_path(path).unlink(missing_ok=True)
+
+
 def load_to_resume(path: PathLike) -> Model:
     """The model, or the checkpoint of a run that was cut off before it first saved one."""
     checkpoint = checkpoint_path(path)
     if checkpoint.exists() and not Path(path).exists():
         log.info(f"There is no {path} yet, so this carries on from {checkpoint}.")
         return load_model(checkpoint)
-    if checkpoint.exists():
-        log.info(f"An unfinished run left {checkpoint}; to keep its work, resume from that.")
     return load_model(path)
 
 
@@ -87,11 +101,13 @@ def claimed(path: PathLike | None) -> Iterator[None]:
     try:
         yield
     finally:
+        if lock.lock_counter == 1:  # filelock will not take a file that was removed while held
+            Path(lock.lock_file).unlink(missing_ok=True)
         lock.release()
 
 
 def _require_replaceable(target: Path) -> None:
     # A slip such as `--save ratings.csv` must not cost the user their data.
-    if target.exists() and not is_archive(target):
-        if not target.is_file() or target.stat().st_size:
-            raise CptoolError(f"{target} exists and is not a model; save to another path")
+    empty = target.is_file() and not target.stat().st_size
+    if target.exists() and not empty and not is_archive(target):
+        raise CptoolError(f"{target} exists and is not a model; save to another path")

@@ -1,5 +1,6 @@
 """Learning from a stream in one pass, able to stop or save between any two batches."""
 
+import itertools
 import math
 import time
 from collections.abc import Callable, Iterator
@@ -91,7 +92,7 @@ class Stream:
         """Learn to the end or until `stopping`, with a `checkpoint` after `every` seconds."""
         self._intake.most = _FIRST_PORTION
         portions = self._intake.portions(self._method.batch_size, count_held=self._method.timed)
-        reader = ReadAhead(portions, self._encode)
+        reader = ReadAhead(itertools.takewhile(lambda _: not self.stopping, portions), self._encode)
         due, saved = time.monotonic() + every, self.model.entries
         try:
             while not reader.finished and not self.stopping:
@@ -103,6 +104,8 @@ class Stream:
                     due, saved = time.monotonic() + every, self.model.entries
         finally:
             reader.close()
+        if reader.failure and not self.stopping:  # Ctrl-C also cuts off what feeds a pipe
+            raise reader.failure
         self._settle(reader, self._intake.remark_on_values)
         if not self.model.entries and not self.stopping:
             raise CptoolError("there are no entries to learn from")

@@ -1,0 +1,53 @@
+"""Small tables with planted structure, as users would bring them."""
+
+import numpy as np
+import pandas as pd
+
+from cptool.methods.registry import METHODS, method_class
+from cptool.model.estimator import class_for
+from tests.planted import planted
+
+MODES = ["user", "item", "place"]
+
+
+def ratings(count=3000, shape=(30, 20, 4), seed=0):
+    """Text, integer and text ids, and a column `rating`."""
+    entries = planted(shape, count=count, seed=seed)
+    user, item, place = entries.index.T
+    return pd.DataFrame(
+        {
+            "user": [f"u{number}" for number in user],
+            "item": item * 7,
+            "place": [f"p{number}" for number in place],
+            "rating": entries.value.round(4),
+        }
+    )
+
+
+def sensors(hours=120, stations=5, seed=0):
+    """A wide, complete table in time order, whose positive variables differ widely in scale."""
+    rng = np.random.default_rng(seed)
+    hour, station = np.divmod(np.arange(hours * stations), stations)
+    signal = np.sin(hour / 9) * (1 + station / 5) + station / 4
+    table = pd.DataFrame({"station": [f"s{number}" for number in station]})
+    table["time"] = pd.Timestamp("2024-01-30") + pd.to_timedelta(hour, "h")
+    for name, scale, slope in (("dust", 1000, 1), ("ozone", 0.01, -0.7), ("damp", 30, 0.5)):
+        table[name] = scale * (5 + slope * signal + 0.05 * rng.normal(size=len(hour)))
+    return table
+
+
+def fitted(method, **parameters):
+    """A small fitted estimator of any method, and the X and y that it learned from."""
+    table, kind = ratings(1500, (12, 9, 3)), method_class(method)
+    X = table[MODES].assign(time=np.arange(len(table)) // 50) if kind.timed else table[MODES]
+    options = {name: 3 for name in ("rank", "sweeps") if name in class_for(method)().get_params()}
+    return class_for(method)(**options | parameters).fit(X, table.rating), X, table.rating
+
+
+EVERY_METHOD = list(METHODS)
+
+
+def same_state(first, second):
+    """Whether two Models hold the same arrays, bit for bit."""
+    a, b = first.state(), second.state()
+    return a.keys() == b.keys() and all(a[name].tobytes() == b[name].tobytes() for name in a)

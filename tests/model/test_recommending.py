@@ -1,0 +1,93 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import cptool
+from cptool import CptoolError
+from cptool.kernels.top import top_columns
+from tests.model.tables import MODES, fitted, ratings, sensors
+
+
+def every_cell(model, modes=MODES):
+    cells = pd.MultiIndex.from_product([model.ids(mode) for mode in modes], names=modes)
+    cells = cells.to_frame(index=False)
+    mean, std = model.predict(cells, return_std=True)
+    lower, upper = model.predict_interval(cells)
+    return cells.assign(mean=mean, std=std, lower=lower, upper=upper)
+
+
+@pytest.mark.parametrize("count", [1, 10, 64, 65, 300])
+def test_the_kernel_equals_a_stable_sort(count):
+    scores = np.random.default_rng(count).integers(40, size=(9, 200)).astype(float)
+    scores[0], scores[1, :195] = -np.inf, -np.inf
+    expected = np.argsort(-scores, axis=1, kind="stable")[:, :count]
+    np.testing.assert_array_equal(top_columns(scores, count), expected)
+
+
+@pytest.mark.parametrize(
+    ("method", "by"),
+    [
+        *(("bscp-plus", by) for by in ("mean", "lower", "upper")),
+        *((method, "mean") for method in ("bscp2", "cp-als", "tucker-als", "biases")),
+    ],
+)
+def test_every_users_list_is_the_top_of_predict_without_the_excluded(method, by):
+    model, X, _ = fitted(method)
+    seen = X[:40].astype(str)
+    cells = every_cell(model).query("place == 'p1'")
+    cells = cells[~(cells.user + "/" + cells.item).isin(seen.user + "/" + seen.item)]
+    expected = cells.sort_values(by, ascending=False).groupby("user").head(7)
+    listed = model.recommend("item", {"place": "p1"}, each="user", exclude=X[:40], top=7, by=by)
+    pd.testing.assert_frame_equal(
+        *(
+            t[expected.columns].sort_values("user", kind="stable", ignore_index=True)
+            for t in (listed, expected)
+        )
+    )
+    assert (listed["rank"] == listed.groupby("user").cumcount() + 1).all()
+
+
+@pytest.mark.parametrize("method", ["bscp-fit", "bscp2", "bass-tucker-adf"])
+@pytest.mark.parametrize("given", [{}, {"user": "u3"}])
+def test_modes_not_given_are_averaged_over(method, given):
+    model, _, _ = fitted(method)
+    cells = every_cell(model).query("user == 'u3'" if given else "user == user").groupby("item")
+    listed = model.recommend("item", given, top=99).set_index("item").sort_index()
+    spread = cells["std"].agg(lambda std: np.mean(std**2)) + cells["mean"].var(ddof=0)
+    np.testing.assert_allclose(listed["mean"], cells["mean"].mean(), rtol=1e-4)
+    np.testing.assert_allclose(listed["std"], np.sqrt(spread), rtol=0.02)
+
+
+def test_variables_are_ranked_and_averaged_in_the_users_units():
+    table = sensors()
+    model = cptool.BSCPFit(rank=3, time="time").fit(table.iloc[:, :2], table.iloc[:, 2:])
+    by_variable = model.recommend("variable", {"station": "s1"})
+    assert list(by_variable["variable"]) == ["dust", "damp", "ozone"]
+    mine = model.predict(table[table.station == "s1"])
+    np.testing.assert_allclose(by_variable["mean"], mine.mean(axis=0)[[0, 2, 1]], rtol=1e-4)
+    averaged = model.recommend("station").set_index("station")
+    assert averaged["mean"]["s1"] == pytest.approx(mine.mean(), rel=1e-4)
+
+
+def test_a_binary_model_ranks_by_probability():
+    table = ratings()
+    yes = table.rating > table.rating.median()
+    model = cptool.BSCPPlus(rank=3, noise="binary").fit(table[MODES], yes)
+    expected = every_cell(model).query("user == 'u1' and place == 'p0'").nlargest(5, "mean")
+    listed = model.recommend("item", {"user": "u1", "place": "p0"}, top=5)
+    np.testing.assert_allclose(listed["mean"], expected["mean"])
+
+
+def test_new_users_keep_their_own_exclusions():
+    model, _, _ = fitted("bscp-plus")
+    best = model.recommend("item", {"user": "a"}, top=2)["item"]
+    listed = model.recommend("item", {"user": ["a", "b"]}, exclude=[("a", best[0])], top=1)
+    assert list(listed["item"]) == [best[1], best[0]]
+
+
+def test_mistakes_are_named():
+    model, _, _ = fitted("cp-als")
+    with pytest.raises(CptoolError, match="no intervals"):
+        model.recommend("item", by="lower")
+    with pytest.raises(CptoolError, match="cannot be given too"):
+        model.recommend("item", {"item": 7})
