@@ -24,6 +24,8 @@ from cptool.methods.settings import Settings
 LEVELS = (0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
 WARM_UP_ENTRIES = 200
 CURVE_POINTS = 8
+# One pause by the operating system would swamp a brief run, so it is timed as the best of several.
+BRIEF_SECONDS, RETIMINGS = 0.02, 3
 
 _warm: set[tuple[Any, ...]] = set()
 
@@ -47,11 +49,10 @@ def _reason(error: Exception) -> str:
 def _measure(cell: Cell, kind: type[Method], settings: Settings, problem: Problem) -> Run:
     _warm_up(kind, settings, problem)
     with one_thread():
-        method = problem.method(kind, settings)
-        if cell.split == "random" and hasattr(method, "learn_holding_out"):
-            seconds, prediction = _filter(method, problem)
-        else:
-            seconds, prediction = _fit(method, problem)
+        train = _filter if cell.split == "random" and hasattr(kind, "learn_holding_out") else _fit
+        seconds, prediction = train(problem.method(kind, settings), problem)
+        for _ in range(RETIMINGS if seconds < BRIEF_SECONDS else 0):
+            seconds = min(seconds, train(problem.method(kind, settings), problem)[0])
         run: Run = {**problem.score(prediction, settings), "seconds": seconds}
         run["entries_per_second"] = len(problem.train) / seconds
         if cell.repeat == 0:

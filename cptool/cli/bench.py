@@ -6,7 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from cptool.cli.console import err, remark, show_table
+from cptool.cli.console import remark, show_table
+from cptool.cli.progress import progress_bar
 from cptool.cli.source_options import ColumnOptions, DataOptions
 
 
@@ -75,8 +76,6 @@ def bench(
     data: DataOptions,
 ) -> None:
     """Compare methods on the same splits. Run again, it does only the missing cells."""
-    from rich.progress import MofNCompleteColumn, Progress
-
     from cptool.bench.datasets import load_datasets
     from cptool.bench.grid import Grid
     from cptool.bench.runner import run_bench
@@ -85,12 +84,10 @@ def bench(
     datasets = load_datasets(
         dataset or [], columns.columns(), columns.log, join, data.data_dir, data.mirror
     )
-    layout = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*layout, console=err, transient=True, disable=not err.is_terminal) as progress:
-        task = progress.add_task("Cells", total=None)
+    with progress_bar("Running") as update:
 
         def advance(done: int, total: int) -> None:
-            progress.update(task, completed=done, total=total)
+            update(done / total, f"{done:,} of {total:,} cells")
 
         report = run_bench(plan, datasets, out, jobs, scheduler, afresh, advance)
     for table in [*report.rmse, report.failures]:

@@ -48,7 +48,7 @@ def _against_rank(axes: Axes, rows: pd.DataFrame, measure: str, ranks: list[floa
         if results["rank"].isna().all():
             results = pd.concat([results.assign(rank=rank) for rank in ranks])
         _line(axes, results, "rank", measure, look)
-    axes.set(xlabel="rank", xticks=ranks)
+    axes.set(xlabel="rank", xticks=ranks, xlim=(ranks[0] - 0.5, ranks[-1] + 0.5))
 
 
 def rmse_by_rank(summary: pd.DataFrame) -> Figure | None:
@@ -166,7 +166,9 @@ def rmse_by_time(summary: pd.DataFrame) -> Figure | None:
     for axes, results in panels:
         shown = style.leave_out_above(axes, results, style.ceiling(results))
         for result, look in _by_method(shown):
-            _line(axes, result, "seconds_mean", "rmse", look | {"linestyle": "", "markersize": 6})
+            _line(
+                axes, result, "seconds_mean", "rmse", {"markersize": 6} | look | {"linestyle": ""}
+            )
         axes.set(xlabel=SECONDS, ylabel=RMSE)
         style.log_scale(axes, "x")
     style.add_legend(figure)
@@ -180,7 +182,7 @@ def _curves(summary: pd.DataFrame, column: str) -> tuple[Figure, list[Axes]] | N
     figure, panels = _by_dataset(rows, height=2.8)
     for axes, results in panels:
         for result, look in _by_method(results):
-            axes.plot(*points(result[column].iloc[0]).T, **look, markersize=3.5)
+            axes.plot(*points(result[column].iloc[0]).T, **look)
     style.add_legend(figure)
     return figure, figure.axes
 

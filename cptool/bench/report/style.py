@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from cptool.bench.report import views
+from cptool.entries import Array
 
 RC: dict[Any, Any] = {
     "font.size": 8,
@@ -26,7 +27,6 @@ RC: dict[Any, Any] = {
     "legend.handlelength": 3,
     "lines.linewidth": 1.2,
     "lines.markersize": 4.5,
-    "errorbar.capsize": 2,
     "savefig.dpi": 200,
     "pdf.fonttype": 42,  # journals refuse Type 3 fonts
     "text.parse_math": False,  # a data set may be called $x$
@@ -57,6 +57,7 @@ _STYLES = {
     "interpolation": (_INDIGO, "3", "-."),
 }
 _OWN_COLOURS = ("#000000", "#444444", "#999933")
+_LOG_TICKS = {100: (1,), 10: (1, 3), 2.5: (1, 2, 3, 5), 0: tuple(range(1, 10))}
 RAMP = (_SKY, _BLUE, _INDIGO, _WINE, _RED, _ORANGE, _GREEN, _PINK)
 
 
@@ -66,6 +67,8 @@ def style_of(row: Any) -> dict[str, Any]:
     own = (_OWN_COLOURS[pick % len(_OWN_COLOURS)], (4 + pick % 5, 1, 0), "-")
     colour, marker, dash = _STYLES.get(row.method, own)
     style = {"color": colour, "marker": marker, "linestyle": dash, "label": row.label}
+    if marker in ("x", "+", "1", "3", "4", "*"):  # thin shapes look smaller
+        style |= {"markersize": 7, "markeredgewidth": 0.5 if marker == "*" else 1.3}
     if row.variant:
         gap = 1 + zlib.crc32(row.variant.encode()) % 3
         style |= {"linestyle": (0, (1, gap)), "markerfacecolor": "white"}
@@ -91,11 +94,12 @@ def add_legend(figure: Figure, by_method: bool = True) -> None:
         return
     names = views.in_method_order(handles) if by_method else list(handles)
     entry_width = 0.55 + 0.062 * max(map(len, names))
-    columns = min(len(names), max(1, int(figure.get_figwidth() / entry_width)))
+    rows = math.ceil(len(names) / max(1, int(figure.get_figwidth() / entry_width)))
+    columns = math.ceil(len(names) / rows)
     figure.legend(
         [handles[name] for name in names], names, loc="outside lower center", ncols=columns
     )
-    figure.set_figheight(figure.get_figheight() + 0.18 * math.ceil(len(names) / columns))
+    figure.set_figheight(figure.get_figheight() + 0.18 * rows)
 
 
 def log_scale(axes: Axes, which: str) -> None:
@@ -103,7 +107,7 @@ def log_scale(axes: Axes, which: str) -> None:
     axes.set(**{f"{which}scale": "log"})
     axis = getattr(axes, f"{which}axis")
     low, high = axis.get_view_interval()
-    steps = (1,) if high / low > 100 else (1, 2, 5) if high / low > 5 else range(1, 10)
+    steps = next(steps for span, steps in _LOG_TICKS.items() if high / low >= span)
     axis.set_major_locator(LogLocator(subs=steps))
     axis.set_major_formatter(FuncFormatter(lambda number, _: _short(number)))
     axis.set_minor_formatter(NullFormatter())
@@ -120,7 +124,7 @@ def ceiling(rows: pd.DataFrame) -> float:
     """The highest mean RMSE that leaves the other methods readable.
 
     Going up from the middle method, the scale ends before the first that would take over
-    two thirds of it and is half as bad again as the one below.
+    two thirds of it and is twice as bad as the one below.
     """
     best = np.sort(rows.groupby("label")["rmse_mean"].min())
     kept = (len(best) + 1) // 2 if len(best) > 2 else len(best)
@@ -130,8 +134,8 @@ def ceiling(rows: pd.DataFrame) -> float:
     return float(means[[not _is_far(mean, best[:kept]) for mean in means]].max())
 
 
-def _is_far(mean: float, others: Sequence[float] | Any) -> bool:
-    return bool(mean > 1.5 * others[-1] and mean - others[-1] > 2 * (others[-1] - others[0]))
+def _is_far(mean: float, others: Array) -> bool:
+    return bool(mean > 2 * others[-1] and mean - others[-1] > 2 * (others[-1] - others[0]))
 
 
 def leave_out_above(axes: Axes, rows: pd.DataFrame, top: float) -> pd.DataFrame:
