@@ -1,5 +1,6 @@
 """What the suites share: the scale, the real data, and timers for calls and whole processes."""
 
+import json
 import os
 import subprocess
 import sys
@@ -100,6 +101,11 @@ class Process(NamedTuple):
     """Peak resident memory."""
     out: str
     err: str
+
+    @property
+    def facts(self) -> Row:
+        """What a command printed under --json."""
+        return json.loads(self.out)
 
 
 # A child inherits its parent's peak memory, so a small process in between does the measuring.

@@ -4,7 +4,9 @@ Each is timed on training alone, with its input already in the form that it want
 """
 
 import io
+import logging
 import sys
+import tempfile
 from collections.abc import Callable
 from contextlib import redirect_stderr, redirect_stdout
 from itertools import combinations
@@ -14,11 +16,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from scipy.sparse import csr_matrix
 
 from benchmarks.harness import process, timed
 from cptool.bench.datasets import Problem
 from cptool.entries import Array, Cells, Entries
+from cptool.methods.registry import method_class
+from cptool.methods.settings import Settings
+from cptool.metrics import rmse
 
 VW = (sys.executable, "-m", "vowpalwabbit", "--quiet", "-b", 20, "--hash", "all")
 
@@ -26,6 +31,15 @@ VW = (sys.executable, "-m", "vowpalwabbit", "--quiet", "-b", 20, "--hash", "all"
 class Fit(NamedTuple):
     seconds: float
     predict: Callable[[Cells], Array]
+
+    def rmse(self, problem: Problem) -> float:
+        return rmse(problem.test_value, self.predict(problem.test))
+
+
+def ours(problem: Problem, rank: int, method: str, **settings: Any) -> Fit:
+    fitted = problem.method(method_class(method), Settings(rank, threads=1, **settings))
+    seconds, _ = timed(lambda: fitted.fit(problem.train))
+    return Fit(seconds, lambda cells: fitted.predict(cells, variance=False).mean)
 
 
 def _shape(problem: Problem) -> tuple[int, ...]:
@@ -47,6 +61,7 @@ def vw_rank_options(rank: int) -> tuple[object, ...]:
 
 def vowpal_wabbit(problem: Problem, rank: int, scratch: Path, rate: float = 1.0) -> Fit:
     """`--rank` for two modes, and `--lrq` at `rate` for more. Parsing text is part of its time."""
+    scratch = Path(tempfile.mkdtemp(dir=scratch))
     train, model, out = problem.train, scratch / "vw.model", scratch / "vw.out"
     pairs = map("".join, combinations(ascii_lowercase[: train.order], 2))
     lrq = ("-l", rate, *(word for pair in pairs for word in ("--lrq", f"{pair}{rank}")))
@@ -64,23 +79,23 @@ def vowpal_wabbit(problem: Problem, rank: int, scratch: Path, rate: float = 1.0)
     return Fit(max(run(train, train.value, *options, "-f", model) - start_up, 1e-3), predict)
 
 
-def river_model(order: int, rank: int) -> Any:
+def river_model(order: int, rank: int, sparse: bool = False) -> Any:
+    """BiasedMF for two modes, or else a factorisation machine. `sparse`: most nodes are rare."""
     from river import facto, optim, reco
 
-    shared = {
-        "n_factors": rank,
-        "latent_optimizer": optim.SGD(0.055),
-        "l2_latent": 0.1,
-        "latent_initializer": optim.initializers.Normal(0, 0.1, seed=0),
-    }
+    start = {"n_factors": rank, "latent_initializer": optim.initializers.Normal(0, 0.1, seed=0)}
     if order == 2:
-        return reco.BiasedMF(bias_optimizer=optim.SGD(0.01), **shared)
-    return facto.FMRegressor(weight_optimizer=optim.SGD(0.01), **shared)
+        steps = {"bias_optimizer": optim.SGD(0.01), "latent_optimizer": optim.SGD(0.055)}
+        return reco.BiasedMF(**start, **steps, l2_latent=0.1)
+    if sparse:
+        steps = {"weight_optimizer": optim.AdaGrad(1.4), "latent_optimizer": optim.AdaGrad(0.05)}
+        return facto.FMRegressor(**start, **steps, intercept_lr=0.001)
+    steps = {"weight_optimizer": optim.SGD(0.03), "latent_optimizer": optim.SGD(0.03)}
+    return facto.FMRegressor(**start, **steps, l2_latent=0.01)
 
 
-def river(problem: Problem, rank: int) -> Fit:
-    """BiasedMF for two modes, and a factorisation machine for more."""
-    model = river_model(problem.train.order, rank)
+def river(problem: Problem, rank: int, sparse: bool = False) -> Fit:
+    model = river_model(problem.train.order, rank, sparse)
 
     def arguments(cells: Cells) -> list[Any]:
         rows = cells.index.tolist()
@@ -110,6 +125,12 @@ def libmf(problem: Problem, rank: int, epochs: int = 20) -> Fit:
     return Fit(seconds, predict)
 
 
+def libmf_epoch(problem: Problem, rank: int, epochs: int = 10) -> float:
+    """The seconds of a further epoch, which leaves out LIBMF's copying and sorting."""
+    one, more = (min(libmf(problem, rank, n).seconds for _ in range(3)) for n in (1, 1 + epochs))
+    return (more - one) / epochs
+
+
 def _cp(factors: list[Array], cells: Cells) -> Array:
     pairs = zip(factors, cells.index.T, strict=True)
     return np.prod([rows.take(index, axis=0, mode="clip") for rows, index in pairs], 0).sum(1)
@@ -133,10 +154,10 @@ def myfm(problem: Problem, rank: int, sweeps: int) -> Fit:
 
     shape = _shape(problem)
 
-    def one_hot(cells: Cells) -> sparse.csr_matrix:
+    def one_hot(cells: Cells) -> csr_matrix:
         columns = (cells.index + np.cumsum([0, *shape[:-1]])).ravel()
         starts = np.arange(0, len(columns) + 1, cells.order)
-        return sparse.csr_matrix((np.ones(len(columns)), columns, starts), (len(cells), sum(shape)))
+        return csr_matrix((np.ones(len(columns)), columns, starts), (len(cells), sum(shape)))
 
     model, x, y = MyFMRegressor(rank), one_hot(problem.train), problem.train.value
     with redirect_stderr(io.StringIO()):  # its progress bar
@@ -167,6 +188,7 @@ def pyttb(problem: Problem, rank: int, sweeps: int) -> Fit:
     from pyttb.gcp.optimizers import LBFGSB
 
     tensor, mask = map(ttb.tensor, _dense(problem.train, _shape(problem)))
+    logging.getLogger().setLevel(logging.ERROR)  # it warns of a copy at every step
     np.random.seed(0)  # its start comes from the global generator
     arguments = (tensor, rank, Objectives.GAUSSIAN, LBFGSB(maxiter=sweeps))
     seconds, (model, _, _) = timed(lambda: ttb.gcp_opt(*arguments, mask=mask, printitn=0))

@@ -1,0 +1,53 @@
+"""Synthetic inputs, drawn from a seed that no test, data set or tuning uses."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from cptool.data.columns import Schema
+from cptool.data.entry_list import write_entry_list
+from cptool.data.rows import Rows
+from cptool.data.synthetic import planted_rows
+from cptool.entries import Entries
+
+SEED = 48_611
+
+
+@dataclass(frozen=True)
+class Input:
+    """A planted tensor of rank 5. With `skew`, a few ids have most of the entries."""
+
+    name: str
+    shape: tuple[int, ...]
+    count: int
+    skew: float = 0.0
+
+    @property
+    def modes(self) -> tuple[str, ...]:
+        return tuple("abcdefgh"[: len(self.shape)])
+
+    def rows(self) -> Iterator[Rows]:
+        return planted_rows(self.shape, self.count, 5, 0.3, self.skew, SEED)
+
+    def entries(self) -> Entries:
+        parts = [Entries(index=np.column_stack(rows.ids), value=rows.value) for rows in self.rows()]
+        return Entries.join(parts)
+
+    def frame(self) -> tuple[pd.DataFrame, np.ndarray]:
+        entries = self.entries()
+        return pd.DataFrame(entries.index, columns=self.modes), entries.value
+
+    def parquet(self, folder: Path) -> Path:
+        """A prepared entry list, written on first use."""
+        if not (path := folder / f"{self.name}.parquet").exists():
+            write_entry_list(self.rows(), Schema(self.modes), path)
+        return path
+
+
+def with_time(entries: Entries, steps: int) -> Entries:
+    """The same entries, with evenly rising times in place of their last mode."""
+    time = np.arange(len(entries)) * steps // len(entries)
+    return Entries(index=entries.index[:, :-1], time=time, value=entries.value)

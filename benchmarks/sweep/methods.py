@@ -1,0 +1,93 @@
+"""Each method's learning and predicting, on entries that are already numbered."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from benchmarks import rivals
+from benchmarks.harness import Bench, Row, best_seconds, timed
+from benchmarks.inputs import Input, with_time
+from benchmarks.sweep.cases import SWEEPS, Case, fixed_work, sizes, usual
+from cptool.bench.contenders import makes_one_pass
+from cptool.bench.datasets import Problem
+from cptool.entries import Entries
+from cptool.errors import CptoolError
+from cptool.methods.contract import Method
+from cptool.methods.registry import METHODS, method_class
+from cptool.methods.settings import Settings
+
+OTHER_SHAPES = ((2, 3), (2, 64), (4, 32), (5, 10))
+LARGEST_CORE = 100_000
+TIME_STEPS = 200
+MOST_PREDICTIONS = 200_000
+GATHER = "gathering each entry's factor rows"
+
+
+def methods(bench: Bench) -> Iterator[Row]:
+    grid = [(data, 10) for data in sizes(bench)]
+    grid += [(usual(bench, order), rank) for order, rank in bench.scale(OTHER_SHAPES, [(2, 3)])]
+    for data, rank in grid:
+        entries = data.entries()
+        floors = Floors(data, entries, rank)
+        for name in METHODS:
+            case = Case("learn", name, data, rank)
+            if "tucker" in name and (core := rank**entries.order) > LARGEST_CORE:
+                yield case.skipped(f"every entry would visit a core of {core:,} numbers")
+                continue
+            try:
+                yield from _measure(case, entries, floors, 10 if data.name == "large" else 1)
+            except CptoolError as error:
+                yield case.skipped(str(error))
+
+
+class Floors:
+    """Seconds per entry that the fastest peer, or bare memory access, takes."""
+
+    def __init__(self, data: Input, entries: Entries, rank: int) -> None:
+        sample = entries[:1_000_000]
+        tables = [np.ones((size, rank), np.float32) for size in data.shape]
+
+        def gather() -> None:
+            for block in sample.batches(4096):
+                for table, index in zip(tables, block.index.T, strict=True):
+                    table.take(index, axis=0)
+
+        self.gather = best_seconds(gather) / len(sample)
+        self.learner, self.learn = GATHER, self.gather
+        if entries.order == 2:
+            epoch = rivals.libmf_epoch(Problem(sample, sample, sample.value, None, None), rank)
+            self.learner, self.learn = "a further epoch of LIBMF", epoch / len(sample)
+
+
+def _measure(case: Case, entries: Entries, floors: Floors, patience: float) -> Iterator[Row]:
+    kind = method_class(case.method)
+    method, learned, seconds = _learn_what_time_allows(case, entries, patience)
+    floor = floors.learn * len(learned) * (1 if makes_one_pass(kind) else SWEEPS)
+    row = case.row(len(learned), seconds, floors.learner, floor)
+    if len(learned) < len(entries):
+        row["note"] = f"cut short: all {len(entries):,} entries would take over {patience} s"
+    yield row
+    cells = learned[-MOST_PREDICTIONS:]
+    if kind.timed:  # a filter answers only about the present
+        cells.time = np.full(len(cells), cells.time[-1])
+    seconds = best_seconds(lambda: method.predict(cells), patience=0.1)
+    predicting = Case("predict", case.method, case.data, case.rank)
+    yield predicting.row(len(cells), seconds, GATHER, floors.gather * len(cells))
+
+
+def _learn_what_time_allows(
+    case: Case, entries: Entries, patience: float
+) -> tuple[Method, Entries, float]:
+    """A hundredth of the entries, a tenth, then all, while the next looks quick enough."""
+    kind = method_class(case.method)
+    settings = Settings(case.rank, threads=1, **fixed_work(case.method))
+    before = 0.0
+    for count in (len(entries) // 100, len(entries) // 10, len(entries)):
+        part = with_time(entries[:count], TIME_STEPS) if kind.timed else entries[:count]
+        method = kind(part.order, settings)
+        seconds, _ = timed(lambda: method.fit(part))  # noqa: B023 (called at once)
+        # The first run may have paid for imports, so it counts only if it was very slow.
+        if seconds + 10 * (seconds - before) > patience * (1 if before else 10):
+            break
+        before = seconds
+    return method, part, seconds

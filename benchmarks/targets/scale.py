@@ -1,0 +1,73 @@
+"""Whole processes on large files."""
+
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from benchmarks import rivals
+from benchmarks.harness import CPTOOL, Bench, Row, best_process, process
+from benchmarks.inputs import Input
+from benchmarks.targets.goal import MEGABYTES, RATE, SECONDS, goal
+
+SHAPE = (80_000, 20_000)
+
+
+def _repeated(block: Path, times: int, header: bytes = b"") -> Path:
+    path = block.with_name(f"long-{block.name}")
+    with path.open("wb") as file:
+        file.write(header)
+        for _ in range(times):
+            with block.open("rb") as lines:
+                shutil.copyfileobj(lines, file)
+    return path
+
+
+def text_files(bench: Bench) -> Iterator[Row]:
+    """Longer files repeat one block of rows, which costs a reader just as much as new ones."""
+    block = Input("text", SHAPE, bench.scale(5_000_000, 100_000)).entries()
+    csv, model = bench.scratch / "block.csv", bench.scratch / "text.npz"
+    table = ("id" + pd.DataFrame(block.index).astype(str)).assign(value=block.value.round(4))
+    table.to_csv(csv, header=False, index=False)
+    short, medium, long = (
+        best_process(*CPTOOL, "stream", _repeated(csv, times, b"a,b,value\n"), "--save", model)
+        for times in (1, 2, 10)
+    )
+    lines = rivals.write_vw(block, block.value.round(4), bench.scratch / "block.vw", prefix="id")
+    options = (*rivals.vw_rank_options(10), "-f", bench.scratch / "text.vw")
+    vw = process(*rivals.VW, "-d", _repeated(lines, 2), *options)
+    case = f"stream {2 * len(block):,} CSV rows with text ids to a saved model"
+    yield goal(case, SECONDS, medium.seconds, "Vowpal Wabbit", vw.seconds, most=1 / 3)
+    case, peer = f"stream {10 * len(block):,} CSV rows", f"{len(block):,} rows"
+    yield goal(case, MEGABYTES, long.megabytes, peer, short.megabytes, most=1.2)
+
+
+def _large(bench: Bench) -> Input:
+    return Input("large", SHAPE, bench.scale(50_000_000, 500_000))
+
+
+def stream_parquet(bench: Bench) -> Iterator[Row]:
+    data = _large(bench)
+    run = best_process(*CPTOOL, "stream", data.parquet(bench.scratch), "--json")
+    case = f"stream {data.count:,} prepared entries, whole process"
+    yield goal(case, SECONDS, run.seconds, "its kernel", run.facts["seconds"], most=1.5)
+
+
+def fit_memory(bench: Bench) -> Iterator[Row]:
+    data, model = _large(bench), bench.scratch / "large.npz"
+    words = (*CPTOOL, "fit", data.parquet(bench.scratch), "--sweeps", 2, "--save", model)
+    peak = best_process(*words, tries=1).megabytes
+    limit, case = 1000 + model.stat().st_size / 1e6, f"fit {data.count:,} entries, 2 sweeps"
+    yield goal(case, MEGABYTES, peak, "1 GB and the saved state", limit, most=1)
+
+
+def two_cores(bench: Bench) -> Iterator[Row]:
+    data = Input("cores", (6_000, 4_000), bench.scale(5_000_000, 200_000))
+    words = (*CPTOOL, "fit", data.parquet(bench.scratch), "--sweeps", 10, "--json", "--threads")
+    one, two = (best_process(*words, threads).facts["entries_per_second"] for threads in (1, 2))
+    case = f"fit {data.count:,} entries, 10 sweeps, two threads"
+    yield goal(case, RATE, two, "one thread", one, least=1.7)
+
+
+CASES = (text_files, stream_parquet, fit_memory, two_cores)

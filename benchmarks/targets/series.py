@@ -1,0 +1,75 @@
+"""What a model of time costs."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks import rivals
+from benchmarks.harness import CPTOOL, Bench, Row, best_process
+from benchmarks.inputs import Input, with_time
+from benchmarks.targets.goal import MEGABYTES, RATE, SECONDS, goal
+from benchmarks.targets.learning import learning_rate
+from cptool.bench.datasets import Problem
+from cptool.methods.registry import method_class
+
+SMOOTHER = "bscp-time-fit"
+SWEEPS = 10
+SENSORS = (12, 6)
+AIR_COLUMNS = (
+    *("--index", "station", "--value", "PM2.5", "PM10", "SO2", "NO2", "CO", "O3"),
+    *("--time", "year", "month", "day", "hour", "--log"),
+)
+
+
+def _seconds(problem: Problem, method: str) -> float:
+    return min(rivals.ours(problem, 5, method, sweeps=SWEEPS).seconds for _ in range(3))
+
+
+def smoother(bench: Bench) -> Iterator[Row]:
+    for name in ("beijing-15k", "beijing-20k"):
+        splits = bench.splits(name)
+        ours, static = (
+            _seconds(splits.suited_to(method_class(method)), method)
+            for method in (SMOOTHER, "bscp-fit")
+        )
+        case = f"{SMOOTHER}, {name}, rank 5, {SWEEPS} sweeps"
+        yield goal(case, SECONDS, ours, "bscp-fit", static, most=5)
+
+
+def longer_series(bench: Bench) -> Iterator[Row]:
+    steps = bench.scale(2_000, 200)
+    short, long = (
+        with_time(Input("series", (*SENSORS, 1), 60 * count).entries(), count)
+        for count in (steps, 10 * steps)
+    )
+    for method, settings in {SMOOTHER: {"sweeps": 3}, "bscp-time": {}}.items():
+        before, after = (len(e) / learning_rate(method, e, 5, **settings) for e in (short, long))
+        case = f"{method}, {10 * steps:,} time steps"
+        yield goal(case, SECONDS, after, f"{steps:,} time steps", before, most=12)
+
+
+def filter_rate(bench: Bench) -> Iterator[Row]:
+    steps = bench.scale(20_000, 2_000)
+    entries = Input("series", (*SENSORS, steps), 60 * steps).entries()
+    timed = with_time(entries, steps)
+    entries.index[:, -1] = timed.time
+    ours, static = learning_rate("bscp-time", timed), learning_rate("bscp-plus", entries)
+    peer = "bscp-plus, with time as a mode"
+    yield goal("bscp-time, 72 series, rank 10", RATE, ours, peer, static, least=1 / 2)
+
+
+def impute_four_years(bench: Bench) -> Iterator[Row]:
+    beside_mirror = Path(os.environ.get("CPTOOL_MIRROR", "."), "..", "samples", "beijing-air")
+    files = sorted(Path(os.environ.get("CPTOOL_AIR", beside_mirror)).glob("PRSA_Data_*"))
+    if not files:
+        note = "skipped: set CPTOOL_AIR to a folder of the UCI Beijing Multi-Site files"
+        yield {"case": "impute four years of air quality", "note": note}
+        return
+    files, sweeps = bench.scale((files, ()), (files[:2], ("--sweeps", 2)))
+    out = bench.scratch / "filled.parquet"
+    run = best_process(*CPTOOL, "impute", *files, *AIR_COLUMNS, *sweeps, "--out", out, tries=1)
+    case, note = f"impute four years at {len(files)} stations", f"takes {run.seconds:.0f} s"
+    yield goal(case, MEGABYTES, run.megabytes, "the limit", 2000, most=1, note=note)
+
+
+CASES = (smoother, longer_series, filter_rate, impute_four_years)
