@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cptool.cli.console import out, printable, remark, show_table
+from cptool.cli.console import out, remark, show_table
+from cptool.cli.facts import show_facts
 from cptool.cli.progress import rows_with_progress
 from cptool.cli.source_options import DataOptions, TableOptions
 
@@ -43,10 +44,6 @@ def _is_model(path: Path) -> bool:
     return path.is_file() and is_model_file(path)
 
 
-def _shape(sizes: list[int]) -> str:
-    return " x ".join(map(str, sizes))
-
-
 def _show_offer(data: DataOptions) -> None:
     from cptool.data.catalogue import catalogue, data_folder
     from cptool.methods.registry import METHODS
@@ -55,7 +52,8 @@ def _show_offer(data: DataOptions) -> None:
     for name, dataset in catalogue().items():
         state = "built in" if dataset.built_in else "to download"
         state = "prepared" if dataset.path(data.data_dir).exists() else state
-        rows.append((name, _shape(dataset.shape), f"{dataset.entries:,}", state, dataset.summary))
+        shape = "x".join(map(str, dataset.shape))
+        rows.append((name, shape, f"{dataset.entries:,}", state, dataset.summary))
     title = f"Data sets, kept in {data_folder(data.data_dir)}"
     show_table(("name", "shape", "entries", "state", "what"), rows, title)
     show_table(("name", "what"), ((name, it.summary) for name, it in METHODS.items()), "Methods")
@@ -71,23 +69,21 @@ def _show_source(sources: list[str], columns: TableOptions, data: DataOptions) -
         census.add(rows)
     facts = _facts(census)
     for dataset in source.datasets:
-        facts |= {"licence": dataset.licence, "cite": dataset.citation}
-    for name, fact in facts.items():
-        if fact:
-            out.print(printable(f"{name:<9}{fact}"), soft_wrap=True)
+        facts |= {"licence": dataset.licence, "cite": dataset.citation or None}
+    show_facts(facts)
     if census.entries:
         _show_modes(census)
         _show_values(census)
 
 
-def _facts(census: "Census") -> dict[str, str]:
+def _facts(census: "Census") -> dict[str, object]:
     from cptool.data.times import format_time
 
-    facts = {"entries": f"{census.entries:,}", "missing": f"{census.skipped:,} (skipped)"}
+    facts: dict[str, object] = {"entries": census.entries, "missing": census.skipped}
     if not census.entries:
         return facts
     repeats, exact = census.repeats()
-    facts["shape"] = _shape(census.shape)
+    facts["shape"] = census.shape
     facts["density"] = f"{100 * (census.entries - repeats) / census.cells:.3g}% of the cells"
     facts["repeats"] = f"{'' if exact else 'about '}{repeats:,} (further readings of a cell)"
     if census.schema.time:
@@ -99,13 +95,13 @@ def _facts(census: "Census") -> dict[str, str]:
 def _show_modes(census: "Census") -> None:
     from cptool.data.census import FEW
 
-    header = ("mode", "nodes", "fewest", "median", "most", f"nodes under {FEW}", "first ids")
+    header = ("mode", "nodes", "fewest", "median", "most", f"under {FEW}", "first ids")
     rows = [
         (name, *(f"{count:,}" for count in counts), ", ".join(id[:20] for id in first_ids))
         for name, *counts, first_ids in census.modes()
     ]
     out.print()
-    show_table(header, rows, "Entries per node")
+    show_table(header, rows, "Nodes, and the entries that each has")
 
 
 def _show_values(census: "Census") -> None:

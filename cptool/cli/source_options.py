@@ -1,6 +1,6 @@
 """The options of every command that reads a SOURCE."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -46,8 +46,8 @@ class TableOptions(FormatOptions):
     ] = None
 
     def columns(self) -> Columns:
-        roles = {role: tuple(getattr(self, role) or ()) for role in TableOptions.__annotations__}
-        return Columns(**vars(super().columns()) | roles)
+        roles = {role: getattr(self, role) for role in TableOptions.__annotations__}
+        return replace(super().columns(), **roles)
 
 
 @dataclass(kw_only=True)

@@ -48,6 +48,7 @@ class Columns:
     like: "Schema | None" = None
 
     def __post_init__(self) -> None:
+        _make_tuples(self, "index", "value", "time")
         if self.decimal not in (None, ".", ","):
             raise CptoolError(f"--decimal is '.' or ',', not {self.decimal!r}")
         if self.date_order not in (None, "dmy", "mdy"):
@@ -69,8 +70,7 @@ class Schema:
     missing: str | float | None = None
 
     def __post_init__(self) -> None:
-        for role in ("index", "value", "time", "names"):  # JSON gives lists
-            object.__setattr__(self, role, tuple(getattr(self, role)))
+        _make_tuples(self, "index", "value", "time", "names")
 
     @property
     def wide(self) -> bool:
@@ -94,6 +94,14 @@ class Schema:
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> Self:
         return cls(**fields)
+
+
+def _make_tuples(frozen: object, *fields: str) -> None:
+    """JSON, TOML and callers also give lists, positions as numbers, or one bare name."""
+    for field in fields:
+        given = getattr(frozen, field)
+        names = [given] if isinstance(given, str | int) else given or ()
+        object.__setattr__(frozen, field, tuple(map(str, names)))
 
 
 def unnamed(position: int) -> str:

@@ -80,7 +80,8 @@ class Guesser:
         if len(numeric) == 1:
             return numeric[0]
         # By custom the value comes last, which settles it if nothing else has to be weighed.
-        settled = not self._table.has_header or len(free + taken) == 3
+        triples = len(free + taken) == 3 and all(self._looks[at].numeric for at in free)
+        settled = triples or not self._table.has_header
         others_fractional = any(self._looks[at].fractional for at in numeric[:-1])
         if numeric and numeric[-1] == free[-1] and settled and not others_fractional:
             return numeric[-1]

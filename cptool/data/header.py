@@ -114,7 +114,7 @@ def _is_clear_header(cells: Cells, below: list[Cells], columns: Columns) -> bool
     if not numeric:
         return False
     if not any(map(_is_number, cells)):
-        return _is_word(cells[numeric[-1]])
+        return any_reading(cells[numeric[-1]]) is None
     # Numbers can be names too: the years of a wide table, or those of a DataFrame without any.
     count = [str(place) for place in range(len(cells))]
     if cells == ["", *count[:-1]] or (cells == count and len(numeric) < len(cells)):

@@ -47,7 +47,7 @@ def as_ids(column: pa.Array) -> pa.Array:
 
 def _float_ids(column: pa.Array) -> pa.Array:
     numbers = to_numpy(column)
-    if np.all((np.abs(numbers) < 2.0**63) & (numbers == np.floor(numbers))):
+    if np.all((np.abs(numbers) < np.float64(2**63)) & (numbers == np.floor(numbers))):
         return to_arrow(numbers.astype(np.int64))
     # NumPy's scalars print as briefly as their own precision allows: a float32 0.1 is "0.1".
     values, which = np.unique(numbers, return_inverse=True)

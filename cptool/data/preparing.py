@@ -67,12 +67,11 @@ def _from_file(origin: Origin, path: Path, schema: Schema) -> tuple[Rows, Schema
         return read_sftl(path), replace(schema, time=("time",))
     if origin.layout != "table":
         raise CptoolError(f"the layout of {origin.file} must be sftl or table, not {origin.layout}")
-    asked = {k: tuple(v) if isinstance(v, list) else v for k, v in origin.columns.items()}
     with tempfile.TemporaryDirectory() as folder:
         if origin.member:
             with zipfile.ZipFile(path) as archive:
                 path = Path(archive.extract(origin.member, folder))
-        reader = Reader(str(path), Columns(**asked))
+        reader = Reader(str(path), Columns(**origin.columns))
         rows = Rows.join(list(reader.rows()))
     value = reader.schema.value if reader.schema.wide else schema.value
     return rows, replace(reader.schema, index=schema.index, value=value)

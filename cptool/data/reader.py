@@ -7,9 +7,8 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from cptool.data.arrays import decoded, distinct, text_buffers, to_arrow, to_numpy
+from cptool.data.arrays import decoded, distinct, to_arrow
 from cptool.data.columns import Columns
 from cptool.data.formats import open_table
 from cptool.data.ids import as_ids
@@ -18,13 +17,13 @@ from cptool.data.numbers import NumberReader
 from cptool.data.rows import Block, Rows, readings
 from cptool.data.table import Batch, CellError
 from cptool.data.times import TimeReader
+from cptool.data.totals import blank_cells, total_rows
 from cptool.entries import Array
 from cptool.errors import CptoolError
 
 log = logging.getLogger("cptool")
 
 _CELLS_AT_ONCE = 1 << 20
-_TOTAL = r"(?i)^\s*((grand |sub-?)?totals?|sum|summe|gesamt|average|mean):?\s*$"
 
 
 class Reader:
@@ -42,7 +41,7 @@ class Reader:
         mark = columns.decimal or self.table.decimal
         self._numbers = NumberReader(mark, missing, doubt_points=self.table.separator == ";")
         self._times = TimeReader(self.schema.dates, columns.date_order, mark)
-        self._blank_seen = False
+        self._remarked: set[str] = set()
         self._wanted: list[int] = []
 
     def rows(self) -> Iterator[Rows]:
@@ -77,23 +76,20 @@ class Reader:
     def _without_totals(self, batch: Batch) -> Batch:
         """Leaves out a spreadsheet's row of sums, and remarks on the first other blank id."""
         keys = [self._column(batch, place) for place in self.layout.index + self.layout.time]
-        blanks = np.array([_blanks(column) for column in keys])
+        blanks = np.array([blank_cells(column) for column in keys])
         if not blanks.any():
             return batch
-        kept = np.ones(len(batch.lines), bool)
-        for column, blank in zip(keys, blanks, strict=True):
-            alone = ~blank & (blanks.sum(axis=0) == len(keys) - 1)
-            if alone.any() and column.type == pa.string() and not column.null_count:
-                kept &= ~(alone & to_numpy(pc.match_substring_regex(column, _TOTAL)))
-        if not kept.all():
-            log.info(f"{self.table.place(batch.lines[kept.argmin()])}: left out a row of totals.")
-        blank_id = blanks[: len(self.layout.index)].any(axis=0) & kept
-        if blank_id.any() and not self._blank_seen:
-            self._blank_seen = True
-            place = self.table.place(batch.lines[blank_id.argmax()])
-            log.info(f"{place}: an id is blank. Blank is read as one more id.")
-        lines = np.array(batch.lines)[kept].tolist()
-        return Batch(batch.cells.filter(to_arrow(kept)), lines, batch.paused)
+        totals = total_rows(keys, blanks)
+        blank_id = blanks[: len(self.layout.index)].any(axis=0) & ~totals
+        self._remark_once(batch, totals, "left out a row of totals.")
+        self._remark_once(batch, blank_id, "an id is blank. Blank is read as one more id.")
+        lines = np.array(batch.lines)[~totals].tolist()
+        return Batch(batch.cells.filter(to_arrow(~totals)), lines, batch.paused)
+
+    def _remark_once(self, batch: Batch, rows: Array, remark: str) -> None:
+        if rows.any() and remark not in self._remarked:
+            self._remarked.add(remark)
+            log.info(f"{self.table.place(batch.lines[int(rows.argmax())])}: {remark}")
 
     def _column(self, batch: Batch, place: int) -> pa.Array:
         return batch.cells.column(self._wanted.index(place))
@@ -164,9 +160,3 @@ class Reader:
             if blank.any():
                 raise CellError(int(blank.argmax()), "the time is missing; fill it in")
         return time
-
-
-def _blanks(column: pa.Array) -> Array:
-    if column.type != pa.string() or column.null_count:
-        return to_numpy(column.is_null()) if column.null_count else np.zeros(len(column), bool)
-    return np.diff(text_buffers(column)[1]) == 0

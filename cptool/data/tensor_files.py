@@ -24,6 +24,8 @@ class ArrayTable(Table):
                 f"{name} holds {array.ndim}-way {array.dtype}; a tensor is real numbers in two or "
                 "more modes"
             )
+        if not array.size:
+            raise CptoolError(f"{name} has no entries")
         self.name, self._first = name, first
         self._array = array.tocoo() if hasattr(array, "tocoo") else array
         modes = modes or [f"mode{mode + 1}" for mode in range(array.ndim)]
@@ -44,11 +46,10 @@ class ArrayTable(Table):
     def _cells(self, start: int, stop: int) -> pa.RecordBatch:
         array, stop = self._array, min(stop, self._array.size)
         if isinstance(array, np.ndarray):
-            index = np.unravel_index(np.arange(start, stop), array.shape) if stop else None
-            index = index or (np.empty(0, np.int64),) * array.ndim
+            index = np.unravel_index(np.arange(start, stop), array.shape)
             value = array[index]
         else:
-            index, value = [at[start:stop] for at in array.coords], array.data[start:stop]
+            index, value = tuple(at[start:stop] for at in array.coords), array.data[start:stop]
         value = value.astype(np.float32 if value.dtype == np.float32 else np.float64)
         columns = [*(at + self._first for at in index), value]
         return pa.RecordBatch.from_arrays(list(map(to_arrow, columns)), self._names)

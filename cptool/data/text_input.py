@@ -21,6 +21,7 @@ MAX_LINE = 1 << 20
 
 PIECE_BYTES = 1 << 20
 PAUSE_SECONDS = 0.25
+_BINARY_FORMATS = (b"PAR1\x15", b"PK\x03\x04", b"\x93NUMPY")
 _CURE = "name its encoding with --encoding, such as cp1252, or save it as UTF-8"
 
 
@@ -83,7 +84,10 @@ class TextInput:
             yield Piece(rest + "\n")
 
     def _texts(self) -> Iterator[tuple[str, bool]]:
-        bom = self._stream.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+        start = self._stream.peek(2)
+        if start.startswith(_BINARY_FORMATS):
+            raise LineFault(0, "only text is read from a pipe or gzip; name the file itself")
+        bom = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         encoding = self._encoding or ("utf-16" if bom else "utf-8")
         try:
             codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding

@@ -11,7 +11,7 @@ import pyarrow as pa
 from cptool.data.arrays import decoded, distinct, is_text, text_array, to_arrow, to_numpy
 from cptool.data.dates import date_order_of, read_clock, read_date
 from cptool.data.ids import as_ids, id_text
-from cptool.data.numbers import NumberReader, any_reading
+from cptool.data.numbers import MISSING, NumberReader, any_reading
 from cptool.data.table import CellError
 from cptool.entries import Array
 from cptool.errors import CptoolError
@@ -25,7 +25,7 @@ def holds_dates(sample: Sequence[pa.Array]) -> bool:
     """Whether time columns, judged by their first rows, give dates and not plain numbers."""
     if len(sample) > 1:
         return True
-    texts = [text for text in map(id_text, sample[0].to_pylist()) if text]
+    texts = [text for text in map(id_text, sample[0].to_pylist()) if text.lower() not in MISSING]
     if texts and all(_COMPACT_DATE.fullmatch(text) for text in texts):
         return True
     return bool(texts) and any_reading(texts[0]) is None and read_clock(texts[0]) is None

@@ -1,7 +1,7 @@
 """The ids of one mode, numbered in order of first arrival."""
 
 from array import array
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 
 import numpy as np
 import pyarrow as pa
@@ -54,17 +54,17 @@ class Vocabulary:
         return found
 
     def add_one(self, value: Hashable) -> int:
-        index = self.find_one(value)
-        return int(self.add(text_array([id_text(value)]))[0]) if index == UNSEEN else index
+        index = self._asked.get(value)
+        return self._ask(value, self._add_plain) if index is None or type(value) is bool else index
 
     def find_one(self, value: Hashable) -> int:
-        if value is True or value is False:  # which a dict would take for 1 and 0
-            value = str(value)
         index = self._asked.get(value)
-        if index is None:
-            index = int(self.find(text_array([id_text(value)]))[0])
-            if index != UNSEEN:
-                self._asked[value] = index
+        return self._ask(value, self.find) if index is None or type(value) is bool else index
+
+    def _ask(self, value: Hashable, look_up: Callable[[pa.Array], Array]) -> int:
+        index = int(look_up(text_array([id_text(value)]))[0])
+        if index != UNSEEN and not isinstance(value, bool | np.bool_):  # a dict takes True for 1
+            self._asked[value] = index
         return index
 
     def labels(self) -> pa.Array:

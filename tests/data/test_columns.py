@@ -53,6 +53,8 @@ def test_the_choice_is_remarked_on(read, caplog):
     ("content", "advice"),
     [
         ("shop,product,units,price / a,x,2,9.5", "--value.*1 shop, 2 product, 3 units, 4 price"),
+        ("date,NO2,O3 / 2024-01-02,41,60", "--value"),
+        ("site,2024-01-01,2024-01-02 / a,1,2", "--value.*2 2024-01-01"),
         ("a,1.5,2.5 / b,0.5,3.5", "--value"),
         ("country,2019,2020,2021 / Chad,1,2,3", "--value.*2 2019"),
         ("site,day,value,error / a,1,2,0.25", "--index"),

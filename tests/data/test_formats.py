@@ -152,7 +152,7 @@ def test_files_of_different_formats_make_one_stream(tmp_path, write):
 
 
 def test_a_missing_file_is_named_before_any_is_read(write, tmp_path):
-    with pytest.raises(CptoolError, match="no file nowhere.csv"):
+    with pytest.raises(CptoolError, match=r"no file nowhere.csv"):
         open_source([write("a,x,1"), "nowhere.csv"])
     with pytest.raises(CptoolError, match="is a folder"):
         open_source(tmp_path)

@@ -13,7 +13,7 @@ from cptool.errors import CptoolError
 def pipe(monkeypatch):
     """The writing end of standard input."""
     reading, writing = os.pipe()
-    with open(reading) as stdin, open(writing, "wb", buffering=0) as sender:
+    with os.fdopen(reading) as stdin, os.fdopen(writing, "wb", buffering=0) as sender:
         monkeypatch.setattr(sys, "stdin", stdin)
         yield sender
 

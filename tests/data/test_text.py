@@ -119,7 +119,7 @@ def test_an_ambiguous_number_is_refused_until_the_mark_is_named(read, content):
 
 
 def test_a_file_cannot_change_its_decimal_mark_far_down(read):
-    with pytest.raises(CptoolError, match="line 200,001.*decimal mark"):
+    with pytest.raises(CptoolError, match=r"line 200,001.*decimal mark"):
         read("a\tx\t1.234\n" * 200_000 + "a\tx\t3,5")
 
 
@@ -142,7 +142,7 @@ def test_a_text_id_after_many_numeric_ones(write):
 
 @pytest.mark.parametrize("row", ["b,y", "b,y,1,234"])
 def test_a_row_of_another_length_is_located(read, row):
-    with pytest.raises(CptoolError, match="line 3: the row has . cell"):
+    with pytest.raises(CptoolError, match=r"line 3: the row has . cell"):
         read(f"a,x,1 / a,y,2 / {row} / c,x,3")
 
 
@@ -170,7 +170,7 @@ def test_an_endless_line_is_refused(read):
 
 def test_another_encoding_is_named_and_never_guessed(read):
     content = "Nord,1,3.5\nSüd,2,4\n".encode("cp1252")
-    with pytest.raises(CptoolError, match="line 2: this is not utf-8 text.*--encoding"):
+    with pytest.raises(CptoolError, match=r"line 2: this is not utf-8 text.*--encoding"):
         read(content)
     assert read(content, encoding="cp1252") == CLEAN
     with pytest.raises(CptoolError, match="no encoding 'klingon'"):
@@ -184,6 +184,7 @@ def test_another_encoding_is_named_and_never_guessed(read):
         (b"\n# only a note\n", "no rows"),
         (b"a,x,1\0\n", "null byte"),
         (gzip.compress(b"a,x,1\n" * 99)[:-12], "cut short"),
+        (gzip.compress(b"PAR1\x15"), "only text"),
         (b"PK\x03\x04rest", "unpack it"),
     ],
 )

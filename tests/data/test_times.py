@@ -24,7 +24,22 @@ def times(read):
 
 @pytest.mark.parametrize(
     "text",
-    ["2024-03-15", "2024/3/15", "20240315", "15.03.2024", "15.3.24", "15/03/2024", "3/15/24", "15-03-2024", "15 Mar 2024", "15-Mar-24", "March 15, 2024", "Friday, 15th March 2024", "15MAR2024", "3/15/2024 12:00 AM"],
+    [
+        "2024-03-15",
+        "2024/3/15",
+        "20240315",
+        "15.03.2024",
+        "15.3.24",
+        "15/03/2024",
+        "3/15/24",
+        "15-03-2024",
+        "15 Mar 2024",
+        "15-Mar-24",
+        "March 15, 2024",
+        "Friday, 15th March 2024",
+        "15MAR2024",
+        "3/15/2024 12:00 AM",
+    ],
 )
 def test_spellings_of_a_date(times, text):
     assert times(text) == [DAY]
@@ -32,7 +47,15 @@ def test_spellings_of_a_date(times, text):
 
 @pytest.mark.parametrize(
     "text",
-    ["2024-03-15 20:30", "2024-03-15T20:30:00.000Z", "2024-03-15T22:00:00+01:30", "2024-03-15 15:30 -0500", "3/15/2024 8:30 pm", "15.03.2024 20:30:00", "20240315203000"],
+    [
+        "2024-03-15 20:30",
+        "2024-03-15T20:30:00.000Z",
+        "2024-03-15T22:00:00+01:30",
+        "2024-03-15 15:30 -0500",
+        "3/15/2024 8:30 pm",
+        "15.03.2024 20:30:00",
+        "20240315203000",
+    ],
 )
 def test_spellings_of_a_moment(times, text):
     assert times(text) == [EVENING]
@@ -63,7 +86,7 @@ def test_the_order_of_day_and_month_is_shown_or_named(times):
     assert times("02/01/2024", "03/15/2024") == [first_of_february, DAY]
     assert times("01/02/2024", date_order="dmy") == [first_of_february]
     with pytest.raises(
-        CptoolError, match="line 3, column t: '01/02/2024' is ambiguous.*--date-order"
+        CptoolError, match=r"line 3, column t: '01/02/2024' is ambiguous.*--date-order"
     ):
         times("01/01/2024", "01/02/2024")
 
