@@ -7,12 +7,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cptool.data.arrays import decoded, is_text, to_arrow
-from cptool.data.columns import Schema, find_column
+from cptool.data.columns import Schema
 from cptool.data.rows import Block, Rows
 from cptool.data.times import format_time, format_times, holds_dates, time_column
 from cptool.data.vocabulary import Vocabulary
 from cptool.entries import Array
 from cptool.errors import CptoolError
+from cptool.model.answers import places_of
 
 _MOST_ADDED_PER_ROW, _ALWAYS_ALLOWED = 20, 1_000_000
 _DAY = 86_400
@@ -100,11 +101,9 @@ def _added_rows(
     """Ids and times are spelled as in the rows that have them. The other cells are empty."""
     table, names = whole.table, whole.table.schema.names
     columns = [pa.nulls(len(time), field.type) for field in table.schema]
-    for name in schema.index:
-        if (place := find_column(names, name)) is not None:
-            columns[place] = table.column(place).take(to_arrow(same_series))
-    places = [find_column(names, name) for name in schema.time]
-    places = [names.index("time")] if None in places else places
+    for place in places_of(schema.index, names):
+        columns[place] = table.column(place).take(to_arrow(same_series))
+    places = places_of(schema.time, names) or [names.index("time")]
     written = [table.column(place) for place in places]
     for place, column, spelled in zip(
         places, written, _spelled(time, written, schema.dates), strict=False

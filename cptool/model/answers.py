@@ -1,12 +1,19 @@
 """Tables of answers, in which our columns stand beside the user's."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
 
 from cptool.data.arrays import to_arrow
+from cptool.data.columns import find_column
 from cptool.entries import Array
+
+
+def places_of(wanted: Sequence[str], names: Sequence[str]) -> list[int]:
+    """Where the `wanted` columns are among `names`; nowhere, unless all are there."""
+    places = [place for name in wanted if (place := find_column(names, name)) is not None]
+    return places if len(places) == len(wanted) else []
 
 
 def beside(taken: list[str], names: list[str]) -> list[str]:

@@ -46,8 +46,9 @@ def explain(
 ) -> Explanation:
     named, time = find_nodes(model.encoder, cell)
     view, modes = FactorView.of(model, "explain", time), model.encoder.modes
-    if wrong := [name for mode, name in enumerate(modes) if len(named.get(mode, [()])[0]) != 1]:
-        raise CptoolError(f"give one id for each mode, as in {wrong[0]}=ID")
+    for mode, name in enumerate(modes):
+        if mode not in named or len(named[mode].index) > 1:
+            raise CptoolError(f"give one id for each mode, as in {name}=ID")
     index = np.column_stack([named[mode].index for mode in range(len(modes))])
     cells = Cells(index=index, time=None if view.time is None else np.array([view.time]))
     columns = model.forecast(cells).columns(level)

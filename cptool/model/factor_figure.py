@@ -40,7 +40,8 @@ def draw_factors(factors: FactorTables, path: Path) -> None:
 
 def _best_known(factors: FactorTables, mode: int, most: int) -> tuple[list[str], Array]:
     """The nodes with the most entries, in order of arrival."""
-    (labels, index), encoder = factors.view.learned(mode), factors.view.model.encoder
+    nodes, encoder = factors.view.learned(mode), factors.view.model.encoder
+    labels, index = nodes.labels, nodes.index
     kept = np.arange(len(index))
     if len(index) > most:
         kept = np.sort(np.argsort(-encoder.evidence(mode, index), kind="stable")[:most])

@@ -47,7 +47,8 @@ class FactorTables:
 
     def tables(self, mode: int) -> Iterator[pa.RecordBatch]:
         """A row for each node, or for each node and time."""
-        encoder, (labels, index) = self.view.model.encoder, self.view.learned(mode)
+        encoder, nodes = self.view.model.encoder, self.view.learned(mode)
+        labels, index = nodes.labels, nodes.index
         per_node = 1 if self.times is None else len(self.times)
         step = max(1, _NUMBERS_AT_ONCE // (per_node * (len(self.components.order) + 1) ** 2))
         for start in range(0, len(index), step):

@@ -32,8 +32,9 @@ def schema_of(X: Any, y: Any, time: Any, timed: bool) -> Schema:
     times = [names[at] if isinstance(at, Integral) and at in numbered else at for at in asked]
     schema = schema_from_python(X, y, times)
     name = getattr(y, "name", None)  # lets the commands find the value column in files
-    named = np.ndim(y) == 1 and isinstance(name, str) and name not in names
-    return replace(schema, value=(name,)) if named else schema
+    if np.ndim(y) == 1 and isinstance(name, str) and name not in names:
+        return replace(schema, value=(name,))
+    return schema
 
 
 def rows_of(X: Any, y: Any, schema: Schema) -> Rows:

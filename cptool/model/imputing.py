@@ -8,11 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cptool.data.arrays import decoded, is_text, to_arrow, to_numpy
-from cptool.data.columns import find_column
 from cptool.data.rows import Block
 from cptool.entries import Array, Cells
 from cptool.errors import CptoolError
-from cptool.model.answers import beside, with_blanks
+from cptool.model.answers import beside, places_of, with_blanks
 from cptool.model.model import Model
 from cptool.model.predicting import every_variable, query_cells
 from cptool.model.units import check_level
@@ -54,9 +53,8 @@ class Imputer:
         """Where the value columns are, their numbers, and their cells row by row."""
         assert block.values is not None
         names = block.table.schema.names
-        places = [find_column(names, name) for name in self.model.schema.value]
-        if found := [place for place in places if place is not None and None not in places]:
-            return found, block.values, every_variable(self.model, block.ids, block.time)
+        if places := places_of(self.model.schema.value, names):
+            return places, block.values, every_variable(self.model, block.ids, block.time)
         # An entry list has one column of values, even if they are of several variables.
         value = np.fmax.reduce(block.values, axis=1)[:, None]
         return [names.index("value")], value, query_cells(self.model, block)[1]
@@ -80,8 +78,8 @@ def aligned(blocks: Iterable[Block]) -> Iterator[Block]:
         own = block.table.schema.names
         names = names or own
         if own != names:
-            places = [find_column(own, name) for name in names]
-            if None in places or len(own) != len(names):
+            places = places_of(names, own)
+            if len(places) != len(own):
                 raise CptoolError(
                     f"one file has the columns {', '.join(names)} and another {', '.join(own)}; "
                     "to write one table they need the same ones"

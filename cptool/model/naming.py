@@ -2,8 +2,9 @@
 
 import logging
 from collections.abc import Mapping
+from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +23,8 @@ ModeName = str | int
 """A column's name. An integer counts the modes from 0; digits as text count columns from 1."""
 
 
-class Named(NamedTuple):
+@dataclass
+class Named:
     """Nodes of one mode: their ids as text, and their indices."""
 
     labels: pa.Array

@@ -11,7 +11,7 @@ from cptool.data.columns import VARIABLE, find_column
 from cptool.data.rows import Block
 from cptool.data.times import format_times
 from cptool.entries import Array, Cells
-from cptool.model.answers import table_of
+from cptool.model.answers import places_of, table_of
 from cptool.model.model import Model
 from cptool.model.units import check_level
 
@@ -52,10 +52,9 @@ def _time_columns(model: Model, block: Block) -> dict[str, pa.Array]:
     """As the user wrote them, if they go by the model's names."""
     if block.time is None:
         return {}
-    places = {name: find_column(block.table.schema.names, name) for name in model.schema.time}
-    if None in places.values():
+    if not (places := places_of(model.schema.time, block.table.schema.names)):
         return {model.encoder.time_name: format_times(block.time, model.schema.dates)}
-    return {name: block.table.column(place) for name, place in places.items()}
+    return dict(zip(model.schema.time, map(block.table.column, places), strict=True))
 
 
 def every_variable(model: Model, ids: list[pa.Array], time: Array | None) -> Cells:

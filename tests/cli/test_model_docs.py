@@ -1,0 +1,65 @@
+"""The examples of the manual's pages on models, run as they are typed there."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from tests.model.tables import ratings, sensors
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    return tmp_path
+
+
+def examples(page, language):
+    blocks = re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
+    assert blocks
+    return "".join(blocks)
+
+
+def run_commands(page):
+    subprocess.run(["bash", "-eo", "pipefail", "-c", examples(page, "bash")], check=True)
+
+
+def test_commands(folder):
+    ratings().to_csv("ratings.csv", index=False)
+    ratings(500, (40, 20, 4), seed=1).to_csv("more.csv", index=False)
+    sensors().drop(range(50, 60)).to_csv("air.csv", index=False)
+    run_commands("commands.md")
+    assert len(pd.read_csv("filled.csv")) == len(sensors())
+    assert (folder / "factors/factors.png").exists()
+
+
+def test_library_and_model_files():
+    names = {}
+    exec(examples("library.md", "python") + examples("model-files.md", "python"), names)
+    assert names["std"][1] > names["std"][0]
+    assert names["filled"].notna().all(axis=None)
+    assert names["header"]["method"] == "bscp-fit"
+
+
+def test_tutorial_on_films(mirror, cli):
+    run_commands("tutorial-films.md")
+    cli("predict", "mine.model", "queries.csv", "--out", "answers.csv")
+    aliens, ghost, usual_aliens, usual_ghost = pd.read_csv("answers.csv")["mean"]
+    assert aliens - ghost > usual_aliens - usual_ghost + 0.5
+    assert len(pd.read_csv("everyone.csv")) == 10 * 6040
+
+
+def test_tutorial_on_air(samples, folder, cli):
+    (folder / "beijing-air").symlink_to(samples / "beijing-air")
+    run_commands("tutorial-air.md")
+    assert (pd.read_csv("filled.csv")[["PM2.5", "CO", "O3"]] > 0).all(axis=None)
+    cli("predict", "air.model", "when.csv", "--out", "answers.csv")
+    answers = pd.read_csv("answers.csv")
+    assert (answers.upper / answers.lower).is_monotonic_increasing
