@@ -2,19 +2,27 @@
 
 A fibre names a node in every mode but the core's last, whose axis is padded to one vector. Fibres
 in dictionary order share the products for their leading modes, which are most of the work.
-`room[l]` holds what is left of the core after the modes up to l.
+
+A product is (core, factors, fibres, vectors, room, rank), where `vectors` has a row for each fibre
+and `room[l]` holds what is left of the core after the modes up to l.
 """
 
 from functools import cache
+from typing import Any
 
 from numba import types
 
 from cptool.entries import Array
 from cptool.kernels.compiler import INDEX, NUMBERS, Kernel, build, helper, tables
-from cptool.kernels.memory import node_or_unseen, row
+from cptool.kernels.memory import Pointer, node_or_unseen, row
 from cptool.kernels.vector import load, store, zeros64
 
-_ROWS = types.float64[:, ::1]
+Product = tuple[Array, tuple[Array, ...], Array, Array, Array, int]
+
+
+def _product_type(depth: int) -> Any:
+    rows = types.float64[:, ::1]
+    return types.Tuple([NUMBERS, tables(depth, rows), INDEX, rows, rows, types.int64])
 
 
 @helper
@@ -28,38 +36,35 @@ def _first_difference(fibres: Array, f: int) -> int:
 
 
 @helper
-def _length_after(level: int, depth: int, rank: int, width: int) -> int:
-    for _ in range(level + 1, depth):
-        width *= rank
-    return width
+def _stage(
+    product: Product, f: int, level: int, width: int
+) -> tuple[Pointer, Pointer, Pointer, int]:
+    """The core before and after one mode of fibre f, that mode's node, and the length after."""
+    core, factors, fibres, vectors, room, rank = product
+    whole = row(room, level - 1) if level else row(core, 0)
+    part = row(room, level) if level < len(factors) - 1 else row(vectors, f)
+    length = width
+    for _ in range(level + 1, len(factors)):
+        length *= rank
+    return whole, part, node_or_unseen(factors[level], fibres[f, level]), length
 
 
 @cache
 def contract_kernel(depth: int, width: int) -> Kernel:
     """`vectors[f]` becomes the core contracted with the nodes of fibre f."""
 
-    def contract_core(
-        core: Array,
-        factors: tuple[Array, ...],
-        fibres: Array,
-        vectors: Array,
-        room: Array,
-        rank: int,
-    ) -> None:
-        like = zeros64(width)
+    def contract_core(product: Product) -> None:
+        like, fibres, rank = zeros64(width), product[2], product[5]
         for f in range(len(fibres)):
             for level in range(_first_difference(fibres, f), depth):
-                whole = row(room, level - 1) if level else row(core, 0)
-                part = row(room, level) if level < depth - 1 else row(vectors, f)
-                own = node_or_unseen(factors[level], fibres[f, level])
-                length = _length_after(level, depth, rank, width)
+                whole, part, own, length = _stage(product, f, level, width)
                 for offset in range(0, length, width):
                     result = like
                     for r in range(rank):
                         result += load(whole + (r * length + offset), like) * own[r]
                     store(part + offset, result)
 
-    return build(contract_core, NUMBERS, tables(depth, _ROWS), INDEX, _ROWS, _ROWS, types.int64)
+    return build(contract_core, _product_type(depth))
 
 
 @cache
@@ -69,21 +74,11 @@ def expand_kernel(depth: int, width: int) -> Kernel:
     `room` must be zero. It and `vectors` are left zero.
     """
 
-    def expand_core(
-        core: Array,
-        factors: tuple[Array, ...],
-        fibres: Array,
-        vectors: Array,
-        room: Array,
-        rank: int,
-    ) -> None:
-        like = zeros64(width)
+    def expand_core(product: Product) -> None:
+        like, fibres, rank = zeros64(width), product[2], product[5]
         for f in range(len(fibres)):
             for level in range(depth - 1, _first_difference(fibres, f + 1) - 1, -1):
-                whole = row(room, level - 1) if level else row(core, 0)
-                part = row(room, level) if level < depth - 1 else row(vectors, f)
-                own = node_or_unseen(factors[level], fibres[f, level])
-                length = _length_after(level, depth, rank, width)
+                whole, part, own, length = _stage(product, f, level, width)
                 for offset in range(0, length, width):
                     finished = load(part + offset, like)
                     store(part + offset, like)
@@ -91,4 +86,4 @@ def expand_kernel(depth: int, width: int) -> Kernel:
                         place = whole + (r * length + offset)
                         store(place, load(place, like) + finished * own[r])
 
-    return build(expand_core, NUMBERS, tables(depth, _ROWS), INDEX, _ROWS, _ROWS, types.int64)
+    return build(expand_core, _product_type(depth))

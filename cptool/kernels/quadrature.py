@@ -1,7 +1,7 @@
 """BS-CP2's noise: a Gamma precision, integrated out with one quadrature node in each lane.
 
 `noise` points to (shape A, rate B, the shape that the rule was made for). `rule` points to two
-vectors: the standardised nodes (t - A) / sqrt(A), and the logarithms of their weights.
+vectors: the standardised nodes (t - A) / sqrt(A), and their weights.
 """
 
 import math
@@ -13,40 +13,45 @@ from cptool.kernels.memory import Pointer
 from cptool.kernels.vector import Vec, fill, lane_numbers, load, store, total, where, width_of
 from cptool.kernels.vector_math import decay, largest, logarithm, root
 
-_BISECTIONS = 48
+_BISECTIONS = 8
+_NEWTON_STEPS = 4
 _SETTLED_SHAPE = 32
 _COLLAPSED = 1e-12
+
+
+@helper
+def _laguerre(t: Vec, shape: float, degree: int) -> tuple[Vec, Vec, Vec, Vec]:
+    """The monic polynomial, its slope, the polynomial one degree down, and its roots above t."""
+    zero = fill(0, t)
+    previous, current, previous_slope, slope, above = zero, fill(1, t), zero, zero, zero
+    for i in range(degree):
+        shifted, coupling = t - (2 * i + shape), i * (i - 1 + shape)
+        previous_slope, slope = slope, shifted * slope + (current - coupling * previous_slope)
+        previous, current = current, shifted * current - coupling * previous
+        above += where(previous * current < 0, fill(1, t), 0)
+    return current, slope, previous, above
 
 
 @helper
 def make_rule(rule: Pointer, shape: float, count: int, like: Vec) -> None:
     """The generalised Gauss-Laguerre rule for the weight t^(shape - 1) exp(-t). `like` is float64.
 
-    Lane j bisects for eigenvalue j of the Jacobi matrix, by counting its negative pivots.
+    Lane j closes in on root j by bisection, and Newton's method finishes the job.
     """
     used = lane_numbers(like) < count
-    wanted = where(used, lane_numbers(like), 0)
-    reach = 2 * math.sqrt(count * (count + shape))
-    step = reach + count
-    offset = fill(count, like)  # t - shape
-    for _ in range(_BISECTIONS):
-        pivot, below = fill(1, like), fill(0, like)
-        for i in range(count):
-            pivot = (2 * i - offset) - i * (i + shape - 1) / pivot
-            below = where(pivot < 0, below + 1, below)
+    roots_after = count - 1 - where(used, lane_numbers(like), 0)
+    step = math.pi * math.sqrt(count * (count + shape))  # irrational, so as never to hit a root
+    t = fill(shape + step / 7, like)
+    for _ in range(_BISECTIONS + count // 4):
         step /= 2
-        offset = where(below > wanted, offset - step, offset + step)
-
-    # A weight is 1 over the sum of the squared orthonormal polynomials at its node.
-    previous, current, squares = fill(0, like), fill(1, like), fill(1, like)
-    coupling = 0.0
-    for i in range(1, count):
-        following = (offset - 2 * (i - 1)) * current - coupling * previous
-        coupling = math.sqrt(i * (i + shape - 1))
-        previous, current = current, following / coupling
-        squares += current * current
-    store(rule, offset / math.sqrt(shape))
-    store(rule + width_of(like), where(used, 0 - logarithm(squares), -1e30))
+        t = where(_laguerre(t, shape, count)[3] > roots_after, t + step, t - step)
+    for _ in range(_NEWTON_STEPS):
+        value, slope = _laguerre(t, shape, count)[:2]
+        t -= value / slope
+    slope, previous = _laguerre(t, shape, count)[1:3]
+    weights = where(used, 1 / (slope * previous), 0)
+    store(rule, (t - shape) / math.sqrt(shape))
+    store(rule + width_of(like), weights / total(weights))
 
 
 @helper
@@ -65,15 +70,15 @@ def integrate_noise(
     shape, rate = noise[0], noise[1]
     centre = np.float32(noise[2] if tabulated else shape)
     nodes = centre + math.sqrt(centre) * load(rule, like)
-    exponent = load(rule + width_of(like), like)
-    if tabulated:
-        exponent += (shape - 1) * logarithm(nodes)
-
     inverse = 1 / (nodes * variance + rate)
     precision, noise_share = nodes * inverse, inverse * rate
     surprise = precision * (error * error)
-    exponent -= 0.5 * surprise
-    weights = decay(exponent - largest(exponent)) * root(precision)
+    exponent = -0.5 * surprise
+    if tabulated:
+        exponent += (shape - 1) * logarithm(nodes)
+    weights = (
+        load(rule + width_of(like), like) * root(precision) * decay(exponent - largest(exponent))
+    )
     norm = np.float32(1) / total(weights)
 
     if tabulated:

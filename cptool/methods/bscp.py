@@ -8,7 +8,13 @@ from cptool.kernels.bscp import learn_kernel, predict_kernel
 from cptool.methods.contract import State, StreamingMethod
 from cptool.methods.factors import Factored, Gaussians, Scaling
 from cptool.methods.node_table import require_memory
-from cptool.methods.tabled import Tabled, factor_covariance, require_finite, without_bias
+from cptool.methods.tabled import (
+    Tabled,
+    factor_covariance,
+    require_finite,
+    require_tracking,
+    without_bias,
+)
 
 BATCH_SWEEPS = 20
 
@@ -47,7 +53,8 @@ class BSCP1(Tabled, StreamingMethod, Factored):
             self.settings.quadrature == "tabulated",
             self._room_for_sites(min(self.batch_size, len(entries))),
         )
-        self._check_health(means)
+        self._check_noise()
+        require_tracking(means, entries.value)
         return means
 
     def _room_for_sites(self, count: int) -> tuple[Array, Array, int]:
@@ -57,8 +64,8 @@ class BSCP1(Tabled, StreamingMethod, Factored):
         sweeps = self.settings.sweeps or BATCH_SWEEPS
         return np.empty((count, length), np.float32), np.empty((count, 2)), sweeps
 
-    def _check_health(self, means: Array) -> None:
-        require_finite(means)
+    def _check_noise(self) -> None:
+        require_finite(self.shared["noise"])
 
     def _predict(self, cells: Cells, variance: bool) -> Prediction:
         means, variances = np.empty(len(cells)), np.empty(len(cells))
@@ -95,10 +102,10 @@ class BSCP2(BSCP1):
     def _lanes(self) -> int:
         return 8 if self.settings.nodes <= 8 else 16
 
-    def _check_health(self, means: Array) -> None:
+    def _check_noise(self) -> None:
         if self.settings.quadrature == "tabulated" and np.isnan(self.noise_variance):
             raise Breakdown(
                 "the tabulated rule broke down: the variance of the noise precision collapsed; "
                 "use --quadrature generalised"
             )
-        require_finite(means, self.shared["noise"])
+        super()._check_noise()

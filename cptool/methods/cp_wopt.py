@@ -39,6 +39,7 @@ class CPWOPT(PointCP):
     def _minimise(self, objective: Callable[[Array], tuple[float, Array]], start: Array) -> Array:
         from scipy.optimize import minimize
 
+        options: dict[str, float]
         if self.settings.ridge:
             method, options = "L-BFGS-B", {"maxiter": self.settings.sweeps or 500, "ftol": 0}
         else:

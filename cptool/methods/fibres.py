@@ -43,4 +43,4 @@ class Fibres:
         rank, depth = len(wide), len(self.others)
         room = np.zeros((depth, wide.size // rank))
         others = tuple(factors[k] for k in self.others)
-        kernel(depth, wide.shape[-1])(wide.ravel(), others, self.index, vectors, room, rank)
+        kernel(depth, wide.shape[-1])((wide.ravel(), others, self.index, vectors, room, rank))

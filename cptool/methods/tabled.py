@@ -17,6 +17,10 @@ from cptool.methods.settings import Settings
 START_MEAN, START_VARIANCE = 1 / 2, 1 / 12
 """The moments of a Uniform(0, 1) start."""
 
+_DIVERGED = "the method diverged on these values; standardise them or use another"
+_SETTLING = 1000
+_DWARFS = 10
+
 
 class Tabled(Method):
     """A node's row starts with its factors, padded to `width`. `shared` holds all other state."""
@@ -93,4 +97,12 @@ def factor_covariance(nodes: Gaussians, counts: Array) -> Array:
 
 def require_finite(*arrays: Array) -> None:
     if not all(np.isfinite(array).all() for array in arrays):
-        raise Breakdown("the method diverged on these values; standardise them or use another")
+        raise Breakdown(_DIVERGED)
+
+
+def require_tracking(means: Array, value: Array) -> None:
+    """Refuse a filter whose latest predictions dwarf all the values, well after its start."""
+    require_finite(means)
+    latest = np.abs(means[_SETTLING:][-_SETTLING:]).sum() / _SETTLING
+    if latest > _DWARFS**2 and latest > _DWARFS * np.abs(value).max():
+        raise Breakdown(_DIVERGED)

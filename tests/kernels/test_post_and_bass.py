@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cptool.entries import Entries
-from cptool.errors import NotApplicable
+from cptool.errors import Breakdown, NotApplicable
 from cptool.methods.bass import BASSTucker
 from cptool.methods.bass_adf import BASSTuckerADF
 from cptool.methods.post import POST
@@ -84,3 +84,10 @@ def test_diagonal_bass_equals_its_twin(shape, rank):
 def test_too_large_a_core_is_refused(kind, order, rank):
     with pytest.raises(NotApplicable, match="too large"):
         kind(order, Settings(rank=rank))
+
+
+def test_a_filter_that_runs_away_is_reported():
+    entries = planted()
+    entries.value *= 1000
+    with pytest.raises(Breakdown, match="standardise"):
+        BASSTuckerADF(3, Settings(rank=3)).learn(entries)
