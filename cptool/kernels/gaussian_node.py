@@ -18,7 +18,6 @@ from cptool.kernels.vector import Vec, fill, lane_numbers, load, store, total, w
 
 _FLOATS_PER_LINE = 16
 _MOST_LINES_AHEAD = 20  # the hardware follows a longer row by itself
-_LEAST_GAIN = 1e-5
 
 
 @helper
@@ -94,16 +93,13 @@ def find_gains(
 
 @helper
 def kalman_step(
-    node: Pointer, slope: Pointer, gain: Pointer, pull: float, weight: float, size: int, like: Vec
+    node: Pointer, gain: Pointer, pull: float, root_weight: float, size: int, like: Vec
 ) -> None:
     """m += g pull and P -= g g' weight, where g = P z is in `gain`, which is overwritten."""
     width = width_of(like)
     g = load(gain, like)
-    own_variance = total(g * load(slope, like))
-    if own_variance * weight < _LEAST_GAIN < weight:
-        _loosen(node, slope, _LEAST_GAIN / weight - own_variance, size, like)
     store(node, load(node, like) + g * pull)
-    g *= math.sqrt(weight)  # a product of equal factors keeps P exactly symmetric
+    g *= root_weight  # a product of equal factors keeps P exactly symmetric
     store(gain, g)
     for i in range(size):
         line = node + (i + 1) * width
@@ -111,10 +107,23 @@ def kalman_step(
 
 
 @helper
-def _loosen(node: Pointer, slope: Pointer, shortfall: float, size: int, like: Vec) -> None:
-    """Keep a node seen millions of times from stalling, or turning indefinite, in float32."""
+def revert(node: Pointer, anchor: Pointer, kept: float, size: int, like: Vec) -> None:
+    """Let a node drift towards the Gaussian `anchor`, keeping this share of its distance."""
     width = width_of(like)
-    z = load(slope, like)
-    extra = 2 * shortfall / total(z * z)
-    for i in range(size):
-        node[(i + 1) * width + i] += extra + 1e-6 * node[(i + 1) * width + i]
+    store(node, load(node, like) + (load(anchor, like) - load(node, like)) * (1 - kept))
+    for offset in range(width, (size + 1) * width, width):
+        line = load(node + offset, like)
+        store(node + offset, line + (load(anchor + offset, like) - line) * (1 - kept * kept))
+
+
+@helper
+def keep_learning(
+    node: Pointer, prior: Pointer, slope: Pointer, own: float, least: float, size: int, like: Vec
+) -> None:
+    """Give back a little of the prior's freedom to a node whose z'P z, `own`, is below `least`.
+
+    A busy node would otherwise freeze on what its partners looked like at the start, and after
+    millions of entries its covariance would turn indefinite in float32.
+    """
+    free = total(combine_rows(prior + width_of(like), slope, size, like) * load(slope, like))
+    revert(node, prior, 1 - min(max((least - own) / (2 * free), 1e-7), 0.01), size, like)

@@ -13,21 +13,24 @@ from cptool.kernels.gaussian_node import (
     find_slopes,
     is_started,
     kalman_step,
+    keep_learning,
     node_or_prior,
     start,
 )
 from cptool.kernels.memory import Pointer, node, node_or_unseen, prefetch, row, stack
-from cptool.kernels.noise import filter_response, level_of
-from cptool.kernels.vector import Vec, width_of, zeros32
+from cptool.kernels.noise import filter_response, level_of, noise_variance
+from cptool.kernels.vector import Vec, load, total, width_of, zeros32
 
 MATRIX = types.float64[:, ::1]
 VISITS = types.int32[::1]
+_LEAST_GAIN, _EXPLORING_GAIN = 1e-4, 2e-2
 _AHEAD = 4
 
 
 @helper
 def absorb(
     nodes: Pointer,
+    priors: Pointer,
     order: int,
     size: int,
     kind: int,
@@ -42,9 +45,15 @@ def absorb(
     mean = find_slopes(nodes, order, size, slopes, like)
     variance = find_gains(nodes, order, size, slopes, gains, like)
     pull, weight = filter_response(kind, value, mean, variance, level)
+    # The more is still unexplained, the more a node stays open to change.
+    noise = noise_variance(level)
+    least = np.float32(noise * (_LEAST_GAIN + _EXPLORING_GAIN * min(noise, 1.0)))
     for k in range(order):
         slope, gain = slopes + k * width, gains + k * width
-        kalman_step(nodes[k], slope, gain, np.float32(pull), np.float32(weight), size, like)
+        own = total(load(gain, like) * load(slope, like))
+        kalman_step(nodes[k], gain, np.float32(pull), np.sqrt(np.float32(weight)), size, like)
+        if own < least:
+            keep_learning(nodes[k], priors[k], slope, own, least, size, like)
     return mean, variance
 
 
@@ -70,6 +79,9 @@ def filter_kernel(order: int, width: int) -> Kernel:
         """Learn the entries numbered in `visits`, and leave f from before each in `means`."""
         like = zeros32(width)
         nodes, work = stack(order, row(jitter, 0)), stack(work_vectors, like)
+        priors = stack(order, row(jitter, 0))
+        for k in range(order):
+            priors[k] = row(modes[k], 0)
         last, inverse_scale = len(visits) - 1, 1 / scale
         for turn in range(len(visits)):
             n, soon, later = (
@@ -86,7 +98,7 @@ def filter_kernel(order: int, width: int) -> Kernel:
                     start(modes[k], jitter, seed, k, index[n, k], size, like)
             level = level_of(levels, row(index, n), variable_mode)
             reading = (value[n] - centre) * inverse_scale
-            mean, _ = absorb(nodes, order, size, kind, reading, level, work, like)
+            mean, _ = absorb(nodes, priors, order, size, kind, reading, level, work, like)
             means[n] = centre + scale * mean
 
     arrays = (tables(order), TABLE, MATRIX, INDEX, NUMBERS, VISITS, NUMBERS)

@@ -20,11 +20,11 @@ MATRIX = types.float64[:, ::1]
 
 @cache
 def second_moments_kernel(width: int) -> Kernel:
-    def add_second_moments(table: Array, step: int, size: int, sums: Array) -> int:
-        """Add (m, P + m m') of every `step`-th started node to `sums`, and count them."""
+    def add_second_moments(table: Array, size: int, sums: Array) -> int:
+        """Add (m, P + m m') of every started node to `sums`, and count them."""
         like = zeros64(width)
         count = 0
-        for index in range(0, len(table) - 1, step):
+        for index in range(len(table) - 1):
             this = node(table, index)
             if not is_started(this, like):
                 continue
@@ -36,7 +36,7 @@ def second_moments_kernel(width: int) -> Kernel:
                 store(row(sums, i + 1), load(row(sums, i + 1), like) + second)
         return count
 
-    return build(add_second_moments, TABLE, types.int64, types.int64, MATRIX)
+    return build(add_second_moments, TABLE, types.int64, MATRIX)
 
 
 @helper

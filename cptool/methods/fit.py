@@ -16,7 +16,7 @@ from cptool.methods.sums import Crew, LocalSums, Request, Sums
 
 MOST_SWEEPS = 200
 TOLERANCE = 0.004
-STRIDE = 1.5
+STRIDE = 1.3
 STARTING_SAMPLE = 500_000
 _WATCHED_ENTRIES = 20_000
 _ENTRIES_PER_THREAD = 25_000
@@ -98,7 +98,8 @@ class BSCPFit(BSCPPlus):
                 *(noise.variances(), self.scale.units(), last),
             )
             totals = sums.add_up(request)
-            factors.set_prior(mode, *factors.learned_prior(mode), 0)
+            if prior := factors.learned_prior(mode):
+                factors.set_prior(mode, *prior, 0)
             self._solve(mode, totals.statistics, crew)
             if last:
                 # Rounding hides the order of the sum, which depends on the number of threads.

@@ -15,18 +15,17 @@ from cptool.methods.contract import State
 from cptool.methods.factors import Gaussians
 from cptool.methods.node_table import NodeTable
 
-ACTIVE_VARIANCE = 0.1
-PASSIVE_VARIANCE = 0.05
+FACTOR_VARIANCE = 0.1
 BIAS_VARIANCE = 0.3
 JITTER = 0.2
-JITTER_KEPT = 0.5
+JITTER_KEPT = 0.7
+ROOM_TO_EXPLORE = 0.3
 FEWEST_NODES = 20
 STARTING_PRIOR_NODES = 5
-_SAMPLED_NODES = 4096
 
 
-def starting_prior(order: int, rank: int) -> tuple[Array, Array]:
-    """Means and variances, (order, rank + 1), that give each component a job from the start.
+def starting_means(order: int, rank: int) -> Array:
+    """Prior means, (order, rank + 1), that give each component a job from the start.
 
     A product of several factors near zero has no slope and learns nothing. So a component starts
     near zero in no mode, one mode or two, and near 1 in the rest.
@@ -34,13 +33,11 @@ def starting_prior(order: int, rank: int) -> tuple[Array, Array]:
     modes = range(order)
     pairs = itertools.cycle(itertools.combinations(modes, 2))
     jobs = itertools.chain([()], itertools.combinations(modes, 1), pairs)
-    mean, variance = np.ones((order, rank + 1)), np.full((order, rank + 1), PASSIVE_VARIANCE)
-    for component, active in zip(range(rank), jobs, strict=False):
-        mean[list(active), component] = 0
-        variance[list(active), component] = ACTIVE_VARIANCE
-    mean[:, 0], variance[:, 0] = 0.7, ACTIVE_VARIANCE
-    mean[:, rank], variance[:, rank] = 0, BIAS_VARIANCE
-    return mean, variance
+    means = np.ones((order, rank + 1))
+    for component, near_zero in zip(range(rank), jobs, strict=False):
+        means[list(near_zero), component] = 0
+    means[:, rank] = 0
+    return means
 
 
 class FullNodes:
@@ -52,7 +49,7 @@ class FullNodes:
         self.width = padded(self.size)
         self.tables = [NodeTable((self.size + 1) * self.width) for _ in range(order)]
         self.jitter = np.zeros((order, self.width), np.float32)
-        self._start_mean, self._start_variance = starting_prior(order, rank)
+        self._start_mean = starting_means(order, rank)
         for mode in range(order):
             self.set_prior(mode, *self.starting_prior(mode), JITTER)
 
@@ -85,7 +82,7 @@ class FullNodes:
         return Gaussians(blocks[:, 0], blocks[:, 1:])
 
     def starting_prior(self, mode: int) -> tuple[Array, Array]:
-        return self._start_mean[mode], np.diag(self._start_variance[mode])
+        return self._start_mean[mode], np.diag([FACTOR_VARIANCE] * self.rank + [BIAS_VARIANCE])
 
     def set_prior(self, mode: int, mean: Array, covariance: Array, jitter: Array | float) -> None:
         """For nodes to come. Those that exist keep the prior that they had."""
@@ -112,26 +109,46 @@ class FullNodes:
         return natural
 
     def population(self, mode: int) -> tuple[int, Array, Array]:
-        """The number of started nodes in a sample, and the mean and covariance of a draw of one."""
-        table, sums = self.tables[mode], np.zeros((self.size + 1, self.width))
-        step = len(table) // _SAMPLED_NODES | 1
-        count = second_moments_kernel(self.width)(table.rows, step, self.size, sums)
+        """The number of started nodes, and the mean and covariance of a draw from a random one."""
+        sums = np.zeros((self.size + 1, self.width))
+        count = second_moments_kernel(self.width)(self.tables[mode].rows, self.size, sums)
         moments = sums[:, : self.size] / max(count, 1)
         return count, moments[0], moments[1:] - np.outer(moments[0], moments[0])
 
-    def learned_prior(self, mode: int) -> tuple[Array, Array]:
-        """The prior that fits the mode's nodes. It is the starting one while they are too few."""
+    def learned_prior(self, mode: int) -> tuple[Array, Array] | None:
+        """The prior that fits the mode's nodes, unless they are too few to tell."""
         count, mean, covariance = self.population(mode)
-        start_mean, start_covariance = self.starting_prior(mode)
         if count < FEWEST_NODES:
-            return start_mean, start_covariance
+            return None
         blend = count / (count + STARTING_PRIOR_NODES)
-        return mean, blend * covariance + (1 - blend) * start_covariance
+        return mean, blend * covariance + (1 - blend) * self.starting_prior(mode)[1]
 
-    def relearn_prior(self, mode: int) -> None:
-        if len(self.tables[mode]) >= FEWEST_NODES:
-            jitter = JITTER_KEPT * self.jitter[mode, : self.rank]
-            self.swap_prior(mode, *self.learned_prior(mode), jitter)
+    def relearn_prior(self, mode: int, unexplained: float) -> None:
+        """While much is unexplained, factors near 1 keep room to take part in a higher product."""
+        if prior := self.learned_prior(mode):
+            mean, covariance = prior
+            room = np.diag(ROOM_TO_EXPLORE * unexplained * self._start_mean[mode])
+            self.swap_prior(
+                mode, mean, covariance + room, JITTER_KEPT * self.jitter[mode, : self.rank]
+            )
+
+    def components_between(self, mode: int, other: int) -> Array:
+        """The components that start as an interaction of these two modes."""
+        return np.flatnonzero(~self._start_mean[[mode, other], : self.rank].any(axis=0))
+
+    def suggest(self, mode: int, index: Array, components: Array, means: Array) -> None:
+        """Start nodes as if they had seen evidence, as strong as the prior, for these means."""
+        blocks = self.blocks(self.tables[mode].rows)
+        rows = index[:, None] + 1
+        blocks[index + 1] = blocks[0]
+        blocks[index + 1, 0, :-1] += self.jitter[mode, : self.rank] * self._offsets(mode)[index]
+        blocks[rows, 0, components] = blocks[rows, 0, components] / 2 + means
+        blocks[rows, 1 + components, components] /= 2
+
+    def _offsets(self, mode: int) -> Array:
+        """What `kernels.gaussian_node.draw_offset` draws, for every node."""
+        nodes = range(len(self.tables[mode]))
+        return math.sqrt(12) * (uniform_starts(self.seed, mode, nodes, self.rank) - 0.5)
 
     def hold_factors(self) -> None:
         """Let only biases learn, until `change_units`: factors at exactly zero have no slope."""
@@ -154,28 +171,28 @@ class FullNodes:
     def strengths(self) -> Array:
         """The mean square of each component's part in f, over all cells."""
         squares = [
-            np.square(means[started]).mean(axis=0) if started.any() else np.zeros(self.rank)
-            for means, started in map(self._sample_means, self.tables)
+            np.square(rows[1:, : self.rank]).sum(axis=0) / max(count, 1)
+            for rows, count in zip(self.arrays(), self.started(), strict=True)
         ]
         return np.prod(squares, axis=0)
 
-    def _sample_means(self, table: NodeTable) -> tuple[Array, Array]:
-        rows = table.rows[1 :: len(table) // _SAMPLED_NODES | 1]
-        return rows[:, : self.rank], rows[:, self.width] != 0
+    def started(self) -> list[int]:
+        """The nodes in each mode that an entry has reached."""
+        return [int(np.count_nonzero(rows[1:, self.width])) for rows in self.arrays()]
 
     def restart_components(self, components: Array) -> None:
         """Give components their starting prior back, but at zero in one mode so that f stays."""
-        largest = np.argmax([len(table) for table in self.tables])
+        largest = np.argmax(self.started())
         for mode, table in enumerate(self.tables):
             blocks = self.blocks(table.rows)
             started = np.flatnonzero(blocks[:, 1, 0])[:, None]
-            draws = uniform_starts(self.seed, mode, range(-1, len(table)), self.rank)[:, components]
-            draws[0] = 0.5  # the prior itself has no offset
-            mean = self._start_mean[mode, components] + JITTER * math.sqrt(12) * (draws - 0.5)
-            blocks[:, 1 + components, :] = blocks[:, 1:, components] = 0
-            blocks[started, 0, components] = mean[started[:, 0]] * (mode != largest)
-            blocks[started, 1 + components, components] = self._start_variance[mode, components]
-            self.jitter[mode, components] = JITTER * (mode != largest)
+            blocks[:, :, components] = blocks[:, 1 + components] = 0
+            blocks[started, 1 + components, components] = FACTOR_VARIANCE
+            if mode != largest:
+                self.jitter[mode, components] = JITTER
+                offsets = JITTER * self._offsets(mode)[started[1:] - 1, components]
+                blocks[started, 0, components] = self._start_mean[mode, components]
+                blocks[started[1:], 0, components] += offsets
 
     def state(self) -> State:
         rows = {f"nodes{mode}": table.rows for mode, table in enumerate(self.tables)}

@@ -11,6 +11,7 @@ from cptool.kernels.plus import filter_kernel
 from cptool.methods.contract import State, StreamingMethod
 from cptool.methods.factors import Factored, Gaussians, Scaling
 from cptool.methods.full_nodes import FullNodes
+from cptool.methods.head_start import give_head_start
 from cptool.methods.noise_levels import NoiseLevels
 from cptool.methods.probit import probability
 from cptool.methods.settings import NOISES, Settings
@@ -53,8 +54,8 @@ class BSCPPlus(StreamingMethod, Factored):
         return probability(means, np.zeros(1)).mean if self.noise.binary else means
 
     def _visit(self, entries: Entries, visits: Array, means: Array) -> None:
-        if self.scale.flat and len(visits) and not self.seen:
-            self.factors.hold_factors()
+        if len(visits) and not self.seen:
+            self._begin(entries[: self.batch_size])
         while len(visits):
             due = self.next_review - self.seen
             self._filter(entries, visits[:due], means)
@@ -64,6 +65,12 @@ class BSCPPlus(StreamingMethod, Factored):
                 self.next_review = int(self.seen * REVIEW_GROWTH)
                 if not self.scale.flat:
                     self._review()
+
+    def _begin(self, batch: Entries) -> None:
+        if self.scale.flat:
+            self.factors.hold_factors()
+        elif self.order > 1:
+            give_head_start(self.factors, batch)
 
     def _filter(self, entries: Entries, visits: Array, means: Array) -> None:
         factors, noise = self.factors, self.noise
@@ -83,8 +90,10 @@ class BSCPPlus(StreamingMethod, Factored):
         return FIXED if self.scale.flat else self.noise.kind
 
     def _review(self) -> None:
-        for mode in range(self.factors.order):
-            self.factors.relearn_prior(mode)
+        for mode, nodes in enumerate(self.factors.started()):
+            # Nodes with next to no evidence would only hand their prior back.
+            if self.seen >= nodes:
+                self.factors.relearn_prior(mode, min(self.noise.variances().mean(), 1.0))
 
     def _revise_units(self, batch: Array) -> None:
         was_flat, (old_centre, old_scale) = self.scale.flat, self.scale.units()
