@@ -5,7 +5,6 @@ import numpy as np
 from cptool.entries import Array, Entries
 from cptool.kernels.bass import filter_kernel
 from cptool.methods.sparse_core import SparseCore, spike_and_slab
-from cptool.methods.tabled import require_tracking
 
 REFRESH_EVERY = 512
 
@@ -28,7 +27,7 @@ class BASSTuckerADF(SparseCore):
             if steps[0] % REFRESH_EVERY == 0:
                 self._refresh_sites()
             start = stop
-        require_tracking(means, entries.value)
+        self._require_tracking(entries, means)
         return means
 
     @np.errstate(all="ignore")  # elements with no proper cavity are left as they are

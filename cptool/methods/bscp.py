@@ -8,13 +8,7 @@ from cptool.kernels.bscp import learn_kernel, predict_kernel
 from cptool.methods.contract import State, StreamingMethod
 from cptool.methods.factors import Factored, Gaussians, Scaling
 from cptool.methods.node_table import require_memory
-from cptool.methods.tabled import (
-    Tabled,
-    factor_covariance,
-    require_finite,
-    require_tracking,
-    without_bias,
-)
+from cptool.methods.tabled import Tabled, factor_covariance, require_finite, without_bias
 
 BATCH_SWEEPS = 20
 
@@ -54,7 +48,7 @@ class BSCP1(Tabled, StreamingMethod, Factored):
             self._room_for_sites(min(self.batch_size, len(entries))),
         )
         self._check_noise()
-        require_tracking(means, entries.value)
+        self._require_tracking(entries, means)
         return means
 
     def _room_for_sites(self, count: int) -> tuple[Array, Array, int]:

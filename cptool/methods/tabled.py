@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import DTypeLike
 
-from cptool.entries import Array
+from cptool.entries import Array, Entries
 from cptool.errors import Breakdown
 from cptool.kernels.seeding import uniform_starts
 from cptool.kernels.vector import padded
@@ -18,8 +18,8 @@ START_MEAN, START_VARIANCE = 1 / 2, 1 / 12
 """The moments of a Uniform(0, 1) start."""
 
 _DIVERGED = "the method diverged on these values; standardise them or use another"
-_SETTLING = 1000
-_DWARFS = 10
+_SETTLING = 2000
+_DWARFS = 100
 
 
 class Tabled(Method):
@@ -71,6 +71,14 @@ class Tabled(Method):
         self._grow_mode(mode, int(index.max(initial=-1)) + 1)
         self.tables[mode].rows[index + 1] = rows
 
+    def _require_tracking(self, learned: Entries, means: Array) -> None:
+        """Refuse a filter that, well past its start, predicts numbers that dwarf all the values."""
+        require_finite(means)
+        if len(learned) >= _SETTLING:
+            wildest = np.abs(self.predict(learned[-_SETTLING:], variance=False).mean).max()
+            if wildest > _DWARFS and wildest > _DWARFS * np.abs(learned.value).max():
+                raise Breakdown(_DIVERGED)
+
     def state(self) -> State:
         return {f"mode{mode}": rows for mode, rows in enumerate(self.rows)} | self.shared
 
@@ -97,12 +105,4 @@ def factor_covariance(nodes: Gaussians, counts: Array) -> Array:
 
 def require_finite(*arrays: Array) -> None:
     if not all(np.isfinite(array).all() for array in arrays):
-        raise Breakdown(_DIVERGED)
-
-
-def require_tracking(means: Array, value: Array) -> None:
-    """Refuse a filter whose latest predictions dwarf all the values, well after its start."""
-    require_finite(means)
-    latest = np.abs(means[_SETTLING:][-_SETTLING:]).sum() / _SETTLING
-    if latest > _DWARFS**2 and latest > _DWARFS * np.abs(value).max():
         raise Breakdown(_DIVERGED)
