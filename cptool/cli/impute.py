@@ -6,11 +6,10 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from cptool.cli.console import remark
 from cptool.cli.model_options import (
     FitOptions,
     Level,
@@ -46,36 +45,39 @@ def impute(
 ) -> None:
     """Fit a table and write it back with its gaps filled, and bounds for each."""
     from cptool.cli.learning import fit_source
-    from cptool.data.source import open_source
+    from cptool.data.source import Source, open_source
     from cptool.data.writing import write_table
     from cptool.model.absent_rows import with_absent_rows
     from cptool.model.imputing import Imputer, aligned
     from cptool.model.storage import claimed, save_model
     from cptool.model.units import check_level
 
-    recipe, chosen = model.recipe(columns.log), parse_ids(show)
+    recipe, chosen, series = model.recipe(columns.log), parse_ids(show), None
     check_level(level)
     refuse_to_overwrite(out, *sources)
-    with claimed(save), _readable_twice(sources) as files:
-        source = open_source(files, columns.columns(), data.data_dir, data.mirror)
-        if (add_rows or figure) and not source.schema.time:
-            raise CptoolError("--add-rows and --figure need a time column; name it with --time")
+    if figure:
+        from cptool.model.series_figure import SeriesFigure
+
+        series = SeriesFigure(figure, chosen)
+
+    def filled(source: Source) -> Iterator[Any]:
+        # As a generator, this starts the fit only once --out is known to be writable.
         blocks = aligned(source.tables())
         if add_rows:
             blocks = iter([with_absent_rows(blocks, source.schema)])
         fitted = fit_source(source, recipe).model
         if save:
             save_model(fitted, save)
-        if figure:
-            from cptool.model.series_figure import SeriesFigure
-
-            series = SeriesFigure(fitted, chosen)
-            blocks = series.watching(blocks)
         imputer = Imputer(fitted, level, typed=bool(out and out.suffix in (".parquet", ".pq")))
-        write_table(imputer.tables(blocks), out)
-    remark(f"Filled {imputer.filled:,} gaps from {fitted.entries:,} readings, with {fitted.name}.")
-    if figure:
-        series.draw(figure, level)
+        yield from imputer.tables(series.watching(fitted, blocks) if series else blocks)
+
+    with claimed(save), _readable_twice(sources) as files:
+        source = open_source(files, columns.columns(), data.data_dir, data.mirror)
+        if (add_rows or figure) and not source.schema.time:
+            raise CptoolError("--add-rows and --figure need a time column; name it with --time")
+        write_table(filled(source), out)
+    if series:
+        series.draw(level)
 
 
 @contextmanager

@@ -16,7 +16,7 @@ def places_of(wanted: Sequence[str], names: Sequence[str]) -> list[int]:
     return places if len(places) == len(wanted) else []
 
 
-def beside(taken: list[str], names: list[str]) -> list[str]:
+def beside(taken: Sequence[str], names: Sequence[str]) -> list[str]:
     """`names` for new columns or files, each with underscores added until it is not taken."""
     used, free = {name.casefold() for name in taken}, []
     for name in names:

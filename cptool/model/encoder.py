@@ -1,7 +1,7 @@
 """Between the user's rows and a method's entries: ids, evidence and units."""
 
 from array import array
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Self
 
 import numpy as np
@@ -16,6 +16,7 @@ from cptool.entries import Array, Cells, Entries
 from cptool.errors import CptoolError
 from cptool.kernels.encoding import count_kernel
 from cptool.methods.contract import Method, State
+from cptool.model.answers import beside
 from cptool.model.units import Units
 
 
@@ -45,7 +46,7 @@ class Encoder:
         self.schema = schema
         self.timed = timed
         self.time_mode = len(schema.modes) if schema.time and not timed else None
-        self.time_name = schema.time[0] if len(schema.time) == 1 else "time"
+        (self.time_name,) = beside(schema.modes, schema.time if len(schema.time) == 1 else ["time"])
         self.modes = schema.modes if self.time_mode is None else (*schema.modes, self.time_name)
         self.variable_mode = len(schema.index) if schema.wide else None
         self.vocabularies = [Vocabulary() for _ in self.modes]
@@ -80,16 +81,6 @@ class Encoder:
         value = self.units.learn(cells.index, rows.value, batch_size or len(rows), learned)
         return Entries(index=cells.index, time=cells.time, value=value)
 
-    def encode_one(self, ids: Iterable[Hashable]) -> list[int]:
-        """Number and count the ids of one entry, as quickly as Python can."""
-        index = list(map(Vocabulary.add_one, self.vocabularies, ids))
-        for tally, node in zip(self.tallies, index):  # noqa: B905
-            try:
-                tally[node] += 1
-            except IndexError:
-                tally.append(1)
-        return index
-
     def admit(self, rows: Rows) -> Cells:
         """Give each new id a node, with no entries counted for it."""
         ids = self._ids(rows.ids, rows.time)
@@ -102,6 +93,14 @@ class Encoder:
         """Count entries of admitted nodes as evidence for them."""
         for mode in range(self.order) if modes is None else modes:
             count_kernel()(index, mode, np.frombuffer(self.tallies[mode], np.int64))
+
+    def count_one(self, index: list[int]) -> None:
+        """`count` for one entry, whose ids may just have been added to their vocabularies."""
+        for mode, node in enumerate(index):
+            try:
+                self.tallies[mode][node] += 1
+            except IndexError:
+                self.tallies[mode].append(1)
 
     def locate(self, rows: Rows) -> Cells:
         """The cells of rows, with UNSEEN for unknown ids. Changes nothing."""

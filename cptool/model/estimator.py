@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, overload
 import numpy as np
 import pyarrow as pa
 
-from cptool.data.vocabulary import Vocabulary
 from cptool.entries import Array
 from cptool.errors import CptoolError
 from cptool.methods.contract import StreamingMethod
@@ -20,6 +19,7 @@ from cptool.model.fitting import fit_rows
 from cptool.model.frames import cells_of, ids_of, one_row, rows_of, schema_of
 from cptool.model.model import Model
 from cptool.model.naming import ModeName, find_mode
+from cptool.model.one_row import RowFinder
 from cptool.model.parameters import Parameterised, signature_for
 from cptool.model.recipe import Recipe, streaming
 from cptool.model.recommending import Ranking, Recommender
@@ -30,7 +30,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Ids = Sequence[Any] | Mapping[str, Any]
-_SEQUENCES = (tuple, list, np.ndarray)
 
 
 class Estimator(Parameterised):
@@ -53,7 +52,6 @@ class Estimator(Parameterised):
 
     method: ClassVar[str]
     _model: Model | None = None
-    _plain_modes: tuple[str, ...] = ()  # set if one entry needs nothing but its ids looked up
 
     @property
     def model_(self) -> Model:
@@ -66,9 +64,18 @@ class Estimator(Parameterised):
         return self._model is not None
 
     def _adopt(self, model: Model) -> Self:
-        plain = not (model.schema.time or model.schema.wide or model.encoder.units.log)
-        self._model, self._plain_modes = model, model.schema.index if plain else ()
+        if model is not self._model:
+            self._model = model
+            self._finder = RowFinder(model.encoder, adding=False)
+            self._adder = RowFinder(model.encoder, adding=True)
         return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.get_params() | {"_model": self._model}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _model=None)
+        self._adopt(state["_model"])
 
     def _recipe(self) -> Recipe:
         given = {name: value for name, value in self.get_params().items() if value is not None}
@@ -102,18 +109,9 @@ class Estimator(Parameterised):
         """The mean for one row, a sequence of ids or a dict by column; 0 before any learning."""
         if (model := self._model) is None:
             return 0.0
-        if (ids := self._plain_ids(x)) is None:
-            return float(self.predict(one_row(x)).item())
-        find = Vocabulary.find_one
-        return model.method.predict_one(list(map(find, model.encoder.vocabularies, ids)))
-
-    def _plain_ids(self, x: Any) -> Sequence[Any] | None:
-        if type(x) is not dict:
-            return x if type(x) in _SEQUENCES and len(x) == len(self._plain_modes) > 0 else None
-        try:
-            return [x[name] for name in self._plain_modes] or None
-        except KeyError:
-            return None
+        if index := self._finder.find(x):
+            return model.method.predict_one(index)
+        return float(self.predict(one_row(x)).item())
 
     def score(self, X: Any, y: Any) -> float:
         """The coefficient of determination, averaged over the columns of `y`."""
@@ -210,12 +208,13 @@ class StreamingEstimator(Estimator):
     def learn_one(self, x: Ids, y: float) -> None:
         """`partial_fit` for one row, a sequence of ids or a dict by column, but far quicker."""
         model: Any = self._model
-        ids = self._plain_ids(x)
-        if ids is None or not (y in (0, 1) if model.binary else -inf < y < inf):
-            self.partial_fit(one_row(x), [y])
-        else:
-            model.method.learn_one(model.encoder.encode_one(ids), y)
+        learnable = model and (y in (0, 1) if model.binary else -inf < y < inf)
+        if learnable and (index := self._adder.find(x)):
+            model.method.learn_one(index, y)
+            model.encoder.count_one(index)
             model.entries += 1
+        else:
+            self.partial_fit(one_row(x), [y])
 
 
 class _NotFitted(CptoolError, AttributeError):

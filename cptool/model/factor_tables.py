@@ -9,7 +9,7 @@ from cptool.data.arrays import text_array, to_arrow
 from cptool.data.times import format_times
 from cptool.entries import Array
 from cptool.errors import CptoolError
-from cptool.model.answers import beside, table_of
+from cptool.model.answers import table_of
 from cptool.model.components import Components
 from cptool.model.factor_view import FactorView, Moving
 from cptool.model.model import Model
@@ -56,8 +56,7 @@ class FactorTables:
             keys = {self.view.modes[mode]: labels.take(to_arrow(row))}
             time = None if self.times is None else np.resize(self.times, len(row))
             if time is not None:
-                (name,) = beside(list(keys), [encoder.time_name])
-                keys[name] = format_times(time, encoder.schema.dates)
+                keys[encoder.time_name] = format_times(time, encoder.schema.dates)
             yield table_of(
                 keys, self._facts(mode, index[row]) | self.numbers(mode, index[row], time)
             )

@@ -24,7 +24,8 @@ def fit_rows(
     stream: Iterator[Rows], schema: Schema, recipe: Recipe, holdout: float | None = None
 ) -> Outcome:
     """Read all the rows, fit the recipe's method to them, and score those held out."""
-    intake = Intake(stream, holdout, recipe.settings().seed)
+    unpaused = (replace(rows, paused=False) for rows in stream)  # nothing is waiting for an answer
+    intake = Intake(unpaused, holdout, recipe.settings().seed)
     recipe = replace(recipe, method=_method_at_rest(recipe, schema, intake))
     encoder, parts, test = recipe.encoder(schema), Parts(), RowSpool() if holdout else None
     recipe.kind(encoder.order, recipe.settings())  # refuses what does not apply, before reading
@@ -37,7 +38,9 @@ def fit_rows(
     if not parts:
         raise CptoolError("there are no entries to learn from")
 
-    model = recipe.start(encoder, lambda: parts.sample(_RANK_SAMPLE), more_to_come=False)
+    model = recipe.start(
+        encoder, lambda: parts.sample(_RANK_SAMPLE, intake.seed), more_to_come=False
+    )
     model.entries = parts.entries
     one_pass = recipe.kind.fit_parts is StreamingMethod.fit_parts and not recipe.kind.timed
     ordered = parts.shuffled(intake.seed) if one_pass else parts

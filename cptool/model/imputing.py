@@ -1,5 +1,6 @@
 """The user's table with its gaps filled."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
@@ -16,6 +17,8 @@ from cptool.model.model import Model
 from cptool.model.predicting import every_variable, query_cells
 from cptool.model.units import check_level
 
+log = logging.getLogger("cptool")
+
 
 class Imputer:
     """Fills each value column, and appends its bounds, which are blank where there was a reading.
@@ -25,22 +28,28 @@ class Imputer:
 
     def __init__(self, model: Model, level: float, typed: bool = False) -> None:
         self.model, self.level, self.typed = model, check_level(level), typed
-        self.filled = 0
+        self._filled = self._unknown = 0
 
     def tables(self, blocks: Iterable[Block]) -> Iterator[pa.RecordBatch]:
-        return map(self._fill, blocks)
+        yield from map(self._fill, blocks)
+        model = self.model
+        log.info(f"Filled {self._filled:,} gaps from {model.entries:,} readings, by {model.name}.")
+        if self._unknown:
+            log.info(f"{self._unknown:,} have an id or time with no reading, and so get its prior.")
 
     def _fill(self, block: Block) -> pa.RecordBatch:
         places, values, cells = self._readings(block)
         gaps = np.isnan(values)
-        forecast = self.model.forecast(cells[gaps.reshape(-1)])
+        cells = cells[gaps.reshape(-1)]
+        forecast = self.model.forecast(cells)
         full, lower, upper = (
             values.copy(),
             np.full_like(values, np.nan),
             np.full_like(values, np.nan),
         )
         full[gaps], (lower[gaps], upper[gaps]) = forecast.mean, forecast.bounds(self.level)
-        self.filled += int(gaps.sum())
+        self._filled += len(cells)
+        self._unknown += int(np.count_nonzero(~self.model.encoder.known(cells)))
 
         columns, names = list(block.table.columns), block.table.schema.names
         for k, place in enumerate(places):

@@ -11,6 +11,7 @@ Ready = TypeVar("Ready")
 
 _AHEAD = 3
 _PATIENCE_SECONDS = 0.1
+_LONGEST_READ_SECONDS = 0.5
 
 
 class ReadAhead(Generic[Raw, Ready]):
@@ -27,7 +28,8 @@ class ReadAhead(Generic[Raw, Ready]):
         self._room = threading.Semaphore(_AHEAD)
         self._preparing = threading.Lock()
         self._closed = False
-        threading.Thread(target=self._read, args=(source, prepare), daemon=True).start()
+        self._thread = threading.Thread(target=self._read, args=(source, prepare), daemon=True)
+        self._thread.start()
 
     def _read(self, source: Iterator[Raw], prepare: Callable[[Raw], Ready]) -> None:
         try:
@@ -73,3 +75,5 @@ class ReadAhead(Generic[Raw, Ready]):
         with self._preparing:
             self._closed = True
         self._room.release()
+        # Python may crash on exit while a thread is inside Arrow; one idle on a pipe is harmless.
+        self._thread.join(_LONGEST_READ_SECONDS)

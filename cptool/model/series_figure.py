@@ -12,7 +12,7 @@ from cptool.data.rows import Block
 from cptool.data.vocabulary import Vocabulary
 from cptool.entries import Array
 from cptool.errors import CptoolError
-from cptool.model.figures import BLUE, RED, drawing, on_time_axis, shortened
+from cptool.model.figures import BLUE, RED, drawing, on_time_axis, require_picture_suffix, shortened
 from cptool.model.model import Model
 from cptool.model.naming import ModeName, find_nodes
 from cptool.model.predicting import every_variable
@@ -24,15 +24,16 @@ _MOST_VARIABLES = 6
 class SeriesFigure:
     """Collects the first series that has the `chosen` ids, as a table goes by."""
 
-    def __init__(self, model: Model, chosen: Mapping[ModeName, Any]) -> None:
-        self.model = model
-        self._chosen = find_nodes(model.encoder, chosen)[0]
+    def __init__(self, path: Path, chosen: Mapping[ModeName, Any]) -> None:
+        require_picture_suffix(path)
+        self.path, self._asked = path, chosen
         self._ids: list[Any] = []
         self._node = np.empty(0)
         self._times: list[Array] = []
         self._values: list[Array] = []
 
-    def watching(self, blocks: Iterable[Block]) -> Iterator[Block]:
+    def watching(self, model: Model, blocks: Iterable[Block]) -> Iterator[Block]:
+        self.model, self._chosen = model, find_nodes(model.encoder, self._asked)[0]
         for block in blocks:
             self._collect(block)
             yield block
@@ -57,7 +58,7 @@ class SeriesFigure:
         self._times.append(block.time[mine])
         self._values.append(block.values[mine])
 
-    def draw(self, path: Path, level: float) -> None:
+    def draw(self, level: float) -> None:
         if not self._ids:
             raise CptoolError("no series has the ids that --show names, so there is no figure")
         schema, variables = self.model.schema, self._variables()
@@ -68,7 +69,7 @@ class SeriesFigure:
         ids = [column.take(to_arrow(np.zeros(len(time), np.int64))) for column in self._ids]
         forecast = self.model.forecast(every_variable(self.model, ids, time))
         lines = np.stack([forecast.mean, *forecast.bounds(level)]).reshape(3, *values.shape)
-        with drawing(path, 9, 0.8 + 1.5 * len(variables)) as figure:
+        with drawing(self.path, 9, 0.8 + 1.5 * len(variables)) as figure:
             column = figure.subplots(len(variables), sharex=True, squeeze=False)[:, 0]
             for axes, k in zip(column, variables, strict=True):
                 _draw(axes, on_time_axis(time, schema.dates), values[:, k], lines[..., k], level)

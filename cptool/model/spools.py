@@ -46,11 +46,10 @@ class Parts(Sequence[Entries]):
             return self._spill.read(number - len(self._kept))
         return self._kept[number]
 
-    def sample(self, most: int) -> Entries:
-        """All the entries, or about `most` of them, evenly spread."""
-        step = -(-self.entries // most)
-        rows = (part[np.arange(0, len(part), step)] if step > 1 else part for part in self)
-        return Entries.join(list(rows))
+    def sample(self, most: int, seed: int) -> Entries:
+        """All the entries, or about `most` of them at random."""
+        rng = np.random.default_rng(seed)
+        return Entries.join([part[rng.random(len(part)) < most / self.entries] for part in self])
 
     def shuffled(self, seed: int) -> Sequence[Entries]:
         """In random order: wholly if all are in memory, or else by part and within each part."""

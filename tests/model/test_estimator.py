@@ -115,6 +115,15 @@ def test_one_entry_at_a_time_equals_batches_of_one(as_dict):
     assert single.predict_one(x) == pytest.approx(whole.predict(table[MODES][-1:])[0])
 
 
+def test_a_copy_learns_single_entries_apart_from_its_original():
+    model = cptool.BSCPPlus(rank=3).partial_fit([(1, 1), (True, 2)], [1, 5])
+    twin = copy.deepcopy(model)
+    twin.learn_one((3, 3), 2)
+    assert (model.ids(0), twin.ids(0)) == (["1", "True"], ["1", "True", "3"])
+    rows = [(1, 2), (True, 2)] * 2
+    assert list(map(twin.predict_one, rows)) == pytest.approx(twin.predict(rows))
+
+
 def test_refused_values_leave_no_trace():
     model = cptool.BSCPPlus(rank=3, noise="binary").partial_fit([(1, 1), (1, 2)], [0, 1])
     before = copy.deepcopy(model)
