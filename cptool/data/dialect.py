@@ -31,7 +31,7 @@ class Dialect:
     """`comment` is the pattern that a comment line starts with. "#tag" may well be an id."""
 
     separator: str
-    comment: str = r"\s*#(\s|#|$)"
+    comment: str = r"\s*#+( |$)"
 
     @property
     def delimiter(self) -> str:
@@ -150,4 +150,4 @@ def _is_incidental(separator: str, text: str) -> bool:
     words = " ".join(last_rows[1:] or last_rows).split()
     if separator == ",":
         words = [word for word in words if "," in word]
-    return all(any_reading(word) is not None for word in words)
+    return all(any_reading(word) is not None and word == word.strip(",") for word in words)

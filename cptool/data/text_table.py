@@ -1,19 +1,16 @@
 """CSV and its relatives.
 
-Pieces with one plain row to a line go to pyarrow's parser. Those with blank rows, comments or
-cells of several lines, and those with a fault to locate, are split row by row.
+Pieces with one plain row to a line go to pyarrow's parser. Those with comments, rows of blank
+cells or cells of several lines, and those with a fault to locate, are split row by row.
 """
 
 import itertools
 import re
 from collections.abc import Iterator, Sequence
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
 
-from cptool.data.arrays import text_array, text_buffers
+from cptool.data.arrays import text_array
 from cptool.data.columns import Columns
 from cptool.data.dialect import (
     SPACES,
@@ -25,6 +22,7 @@ from cptool.data.dialect import (
 )
 from cptool.data.header import find_top
 from cptool.data.numbers import any_reading
+from cptool.data.plain_rows import parse_plain
 from cptool.data.table import SAMPLE_ROWS, Batch, Table, text_batch
 from cptool.data.text_input import MAX_LINE, LineFault, Piece, TextInput
 from cptool.data.tns import is_tns, size_lines
@@ -38,7 +36,6 @@ class TextTable(Table):
         self._input = TextInput(name, columns.encoding)
         self._pieces = self._input.pieces()
         self._line = 1
-        self._head = Piece("")
         try:
             self._read_top(columns)
         except LineFault as fault:
@@ -60,9 +57,9 @@ class TextTable(Table):
         try:
             for text, paused in itertools.chain([self._head], self._pieces):
                 text, open_quote = open_quote + text, ""
-                if cells := self._parse_plain(text, wanted):
-                    lines: Sequence[int] = range(self._line, self._line + len(cells))
-                    self._line += len(cells)
+                if plain := parse_plain(text, self._line, self._dialect, self._top, wanted):
+                    columns, lines, self._line = plain
+                    cells = pa.RecordBatch.from_arrays(columns, [self._names[at] for at in wanted])
                 else:
                     cells, lines, open_quote = self._parse_any(text, wanted)
                 if "'" in text:
@@ -79,7 +76,7 @@ class TextTable(Table):
 
     def _read_top(self, columns: Columns) -> None:
         text, paused = self._first_lines()
-        sep = columns.sep and named_separator(columns.sep)
+        sep = None if columns.sep is None else named_separator(columns.sep)
         if stated := re.match(r'"?sep=(.)"?.*\n', text, re.IGNORECASE):  # Excel's own hint
             sep, text = sep or stated[1], "\n" + text[stated.end() :]
         preamble = re.split(r"(?m)^[ \t]*[^#\s]", text, maxsplit=1)[0]
@@ -97,7 +94,7 @@ class TextTable(Table):
             raise LineFault(covered, unclosed_quote() if unclosed else "the file has no rows")
         sizes = size_lines(self.name, text, records, self._dialect)
         top = find_top(records[sizes:], columns)
-        self._names, self._header = unguarded(text_array(top.names)).to_pylist(), top.header
+        self._top, self._names = top, unguarded(text_array(top.names)).to_pylist()
         self.has_header = top.header is not None
         self.value_last = not self.has_header and (bool(sizes) or is_tns(self.name, text))
         records = records[sizes + top.start :]
@@ -120,35 +117,6 @@ class TextTable(Table):
             raise
         return Piece(text)
 
-    def _parse_plain(self, text: str, wanted: Sequence[int]) -> pa.RecordBatch | None:
-        delimiter, last_line = self._dialect.delimiter, text[text.rfind("\n", 0, -1) :]
-        if not text or not delimiter.isascii() or last_line.count('"') % 2:
-            return None
-        if '"' in text and " " in text and delimiter + ' "' in text:
-            return None  # pyarrow would keep the quotes of such a cell
-        data = self._dialect.simplified(text).encode()
-        parsed = sorted({0, *wanted}) if delimiter != SPACES else range(len(self._names))
-        table = _parse(data, delimiter, len(self._names), parsed)
-        if table is None or len(table) != np.count_nonzero(np.frombuffer(data, np.uint8) == 10):
-            return None
-        (cells,) = table.to_batches()
-        if self._has_odd_rows(text, cells):
-            return None
-        cells = cells.select([str(place) for place in wanted])
-        return cells.rename_columns([self._names[place] for place in wanted])
-
-    def _has_odd_rows(self, text: str, cells: pa.RecordBatch) -> bool:
-        """Whether some rows may be blank, comments, or the header once more."""
-        if ("#" in text or "%" in text) and _matches_any(cells.column(0), self._dialect.comment):
-            return True
-        for column in cells.columns if self.separator == SPACES else cells.columns[:1]:
-            data, bounds = text_buffers(column)
-            if np.diff(bounds).min() == 0:
-                return True
-            if data.min() <= ord(" ") and data[bounds[1:] - 1].min() <= ord(" "):
-                return True
-        return self._header is not None and _holds_cell(cells.column(0), self._header[0])
-
     def _parse_any(
         self, text: str, wanted: Sequence[int]
     ) -> tuple[pa.RecordBatch, Sequence[int], str]:
@@ -167,7 +135,7 @@ class TextTable(Table):
         line, cells = record
         width = len(self._names)
         if len(cells) >= width and not "".join(cells[width:]).strip():
-            return self._header is None or [cells[0].lstrip("\ufeff"), *cells[1:]] != self._header
+            return [cells[0].lstrip("\ufeff"), *cells[1:]] != self._top.header
         if cells[0].lstrip().startswith("#"):
             return False
         if any("\n" in cell for cell in cells):
@@ -180,40 +148,6 @@ class TextTable(Table):
             f"the row has {len(cells)} cell(s) where the others have {width}; {cure}, "
             f"or name the separator with --sep if it is not {self.separator!r}",
         )
-
-
-def _parse(data: bytes, delimiter: str, width: int, wanted: Sequence[int]) -> pa.Table | None:
-    names = [str(place) for place in wanted]
-    try:
-        return pa.csv.read_csv(
-            pa.BufferReader(data),
-            pa.csv.ReadOptions(
-                use_threads=False,
-                block_size=len(data) + 1,
-                column_names=list(map(str, range(width))),
-            ),
-            pa.csv.ParseOptions(delimiter=delimiter),
-            pa.csv.ConvertOptions(
-                check_utf8=False,
-                column_types=dict.fromkeys(names, pa.string()),
-                include_columns=names,
-            ),
-        )
-    except pa.ArrowInvalid:
-        return None
-
-
-def _holds_cell(column: pa.Array, cell: str) -> bool:
-    """Whether a cell ends with this text, which leaves room for a byte order mark before it."""
-    data, bounds = text_buffers(column)
-    ends = bounds[1:]
-    for back, byte in enumerate(reversed(cell.encode()), 1):
-        ends = ends[data.take(ends - back, mode="clip") == byte]
-    return bool(cell and len(ends))
-
-
-def _matches_any(column: pa.Array, pattern: str) -> bool:
-    return bool(pc.any(pc.match_substring_regex(column, f"^{pattern}")).as_py())
 
 
 def _lines(text: str, count: int) -> str:

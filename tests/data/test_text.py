@@ -35,7 +35,6 @@ CLEAN = [("Nord", "1", 3.5), ("Süd", "2", 4.0)]
         ",station,day,value / 0,Nord,1,3.5 / 1,Süd,2,4",
         "No,station,day,value / 1,Nord,1,3.5 / 2,Süd,2,4",
         '"station" "day" "value" / "1" "Nord" 1 3.5 / "2" "Süd" 2 4',
-        "0,1,2 / Nord,1,3.5 / Süd,2,4",
         "# note\n" * 500 + "Nord,1,3.5 / # a, b, c / Süd,2,4",
         "station,day,value / Nord,1,3.5 / \ufeffstation,day,value / Süd,2,4",
         "station,day,value / Nord,1,3.5 / Süd,2,4 / Total,,7.5",
@@ -60,6 +59,8 @@ def test_every_way_of_saving_gives_the_same_entries(read, content):
         ("1 1 1 4,5 / 2 1 2 6,5", [("1", "1", "1", 4.5), ("2", "1", "2", 6.5)]),
         ("1 1\t4 / 2 1\t6", [("1", "1", 4), ("2", "1", 6)]),
         ("Gate A 1,2,3 / Gate B 1,2,4", [("Gate A 1", "2", 3), ("Gate B 1", "2", 4)]),
+        ("1, 1, 4.5 / 2, 1, 6", [("1", "1", 4.5), ("2", "1", 6)]),
+        ("##ing\tx\t1 / #\tx\t2", [("##ing", "x", 1), ("#", "x", 2)]),
         ("a;b,x,1 / c;d,y,2", [("a;b", "x", 1), ("c;d", "y", 2)]),
         ("#tag,x,1 / #1,y,2", [("#tag", "x", 1), ("#1", "y", 2)]),
         ('5" disk,x,1 / "a ""b""\nc",y,2', [('5" disk', "x", 1), ('a "b"\nc', "y", 2)]),
@@ -196,5 +197,6 @@ def test_what_is_not_a_table_is_refused(read, content, cause):
 def test_the_separator_and_header_can_be_named(read):
     assert read("a~~x~~1", sep="~~") == read("a\tx\t1", sep="tab") == [("a", "x", 1)]
     assert read("1,2,3 / 4,5,6", header=True, value="3") == [("4", "5", 6)]
+    assert read("0,1,2 / a,5,6", value="2") == [("a", "5", 6)]
     with pytest.raises(CptoolError, match="line 1, column 3"):
         read("a,x,oops / b,x,1", header=False)
