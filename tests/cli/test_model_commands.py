@@ -125,6 +125,15 @@ def test_fold_in_changes_only_the_new_node(cli, folder):
     assert list(table(cli("predict", "more", "new.csv").out).known) == [True, False]
 
 
+def test_fold_in_adds_a_column_to_a_wide_model(cli):
+    sensors(40).to_csv("wide.csv", index=False)
+    columns = ["--index", "station", "--value", "dust", "ozone", "--time", "time"]
+    cli("fit", "wide.csv", *columns, "--method", "bscp-fit", "--rank", 3, "--save", "w")
+    cli("fold-in", "w", "wide.csv", "--mode", "variable", "--value", "damp", "--save", "w")
+    answers = table(cli("predict", "w", "wide.csv").out).query("variable == 'damp'")
+    np.testing.assert_allclose(answers["mean"], sensors(40).damp, rtol=0.1)
+
+
 def test_explain_and_info(cli):
     cell = ["user=u2", "item=7", "place=p1"]
     explanation = json.loads(cli("explain", "m", *cell, "--json").out)

@@ -79,6 +79,18 @@ def test_a_stop_ends_at_a_batch_boundary():
     assert same_state(stopped, stream(RATINGS, stop=stopped.entries).run().model)
 
 
+def test_a_stop_survives_the_failure_of_what_feeds_it():
+    rows, schema = RATINGS
+
+    def cut_off():
+        yield rows[:200]
+        run.stopping = True
+        raise CptoolError("the input ends in the middle")
+
+    run = Stream(cut_off(), schema, Recipe("bscp2", {"rank": 3}))
+    assert run.run().entries == 200
+
+
 def test_data_that_was_read_before_is_not_counted_twice():
     rows, schema = RATINGS
     model = stream(RATINGS, stop=1000).run().model
