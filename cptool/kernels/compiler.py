@@ -35,6 +35,7 @@ _OPTIONS = {
 
 INDEX = types.int32[:, ::1]
 NUMBERS = types.float64[::1]
+MATRIX = types.float64[:, ::1]
 TABLE = types.float32[:, ::1]
 
 

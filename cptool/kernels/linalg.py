@@ -23,6 +23,14 @@ def combine_rows(matrix: Pointer, weights: Pointer, size: int, like: Vec) -> Vec
 
 
 @helper
+def diagonal(matrix: Pointer, size: int, like: Vec) -> Vec:
+    result = fill(0, like)
+    for i in range(size):
+        result = where(lane_numbers(like) == i, load(matrix + i * width_of(like), like), result)
+    return result
+
+
+@helper
 def invert(matrix: Pointer, size: int, like: Vec) -> bool:
     """Invert a positive definite matrix in place, by Gauss-Jordan. False if it is not one."""
     width = width_of(like)

@@ -6,7 +6,7 @@ import numpy as np
 from numba import types
 
 from cptool.entries import Array
-from cptool.kernels.compiler import INDEX, NUMBERS, TABLE, Kernel, build, helper, tables
+from cptool.kernels.compiler import INDEX, NUMBERS, MATRIX, TABLE, Kernel, build, helper, tables
 from cptool.kernels.gaussian_node import (
     fetch,
     find_gains,
@@ -21,7 +21,6 @@ from cptool.kernels.memory import Pointer, node, node_or_unseen, prefetch, row, 
 from cptool.kernels.noise import filter_response, level_of, noise_variance
 from cptool.kernels.vector import Vec, load, total, width_of, zeros32
 
-MATRIX = types.float64[:, ::1]
 VISITS = types.int32[::1]
 _LEAST_GAIN, _EXPLORING_GAIN = 1e-4, 2e-2
 _AHEAD = 4

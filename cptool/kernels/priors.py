@@ -9,13 +9,11 @@ from functools import cache
 from numba import types
 
 from cptool.entries import Array
-from cptool.kernels.compiler import TABLE, Kernel, build, helper
+from cptool.kernels.compiler import MATRIX, TABLE, Kernel, build, helper
 from cptool.kernels.gaussian_node import draw_offset, fetch, is_started
 from cptool.kernels.linalg import combine_rows, copy_rows, invert
 from cptool.kernels.memory import Pointer, node, row, stack
 from cptool.kernels.vector import Vec, load, store, zeros64
-
-MATRIX = types.float64[:, ::1]
 
 
 @cache

@@ -15,7 +15,7 @@ import numpy as np
 from numba import types
 
 from cptool.entries import Array
-from cptool.kernels.compiler import INDEX, NUMBERS, TABLE, Kernel, build, helper, tables
+from cptool.kernels.compiler import INDEX, NUMBERS, MATRIX, TABLE, Kernel, build, helper, tables
 from cptool.kernels.gaussian_node import fetch, find_slopes, is_started, node_or_prior
 from cptool.kernels.linalg import combine_rows, copy_rows, invert
 from cptool.kernels.memory import Pointer, node, row, stack
@@ -34,7 +34,6 @@ from cptool.kernels.vector import (
     zeros64,
 )
 
-MATRIX = types.float64[:, ::1]
 _BLOCK = 2048
 _AHEAD = 3
 

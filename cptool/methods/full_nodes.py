@@ -41,17 +41,19 @@ def starting_means(order: int, rank: int) -> Array:
 
 
 class FullNodes:
-    """See `kernels.gaussian_node` for the layout of a table."""
+    """See `kernels.gaussian_node` for the layout of a table. A `clock` is one more mode, near 1."""
 
-    def __init__(self, order: int, rank: int, seed: int) -> None:
-        self.order, self.rank, self.seed = order, rank, seed
+    def __init__(self, order: int, rank: int, seed: int, clock: bool = False) -> None:
+        self.order, self.rank, self.seed = order + clock, rank, seed
         self.size = rank + 1
         self.width = padded(self.size)
-        self.tables = [NodeTable((self.size + 1) * self.width) for _ in range(order)]
-        self.jitter = np.zeros((order, self.width), np.float32)
+        self.tables = [NodeTable((self.size + 1) * self.width) for _ in range(self.order)]
+        self.jitter = np.zeros((self.order, self.width), np.float32)
         self._start_mean = starting_means(order, rank)
-        for mode in range(order):
-            self.set_prior(mode, *self.starting_prior(mode), JITTER)
+        if clock:
+            self._start_mean = np.vstack([self._start_mean, np.arange(self.size) < rank])
+        for mode in range(self.order):
+            self.set_prior(mode, *self.starting_prior(mode), JITTER * (mode < order))
 
     def arrays(self) -> tuple[Array, ...]:
         return tuple(table.rows for table in self.tables)

@@ -57,9 +57,8 @@ class NoiseLevels:
             rows[seen, COUNT] = np.minimum(counts[seen], _COUNT_AFTER_FIT)
             rows[seen, MISFIT] = rows[seen, COUNT] * misfits[seen] / counts[seen]
 
-    def calibrate(self, index: Array, error: Array, variance: Array) -> None:
+    def calibrate(self, levels: Array, error: Array, variance: Array) -> None:
         """Make intervals cover, from fitted entries: each is scored as if it had been left out."""
-        levels = np.broadcast_to(self.rows_of(index), len(index))
         noise = self.variances()[levels]
         squared_scores = np.square(error) / np.maximum(noise - variance, 0.1 * noise)
         for level, row in enumerate(self.table.rows):

@@ -1,0 +1,112 @@
+"""The filter of bscp-time: move each node to the entry's time, then take the step of bscp-plus.
+
+The last mode is the clock, whose one node every entry shares.
+"""
+
+from functools import cache
+
+from numba import types
+
+from cptool.entries import Array
+from cptool.kernels.compiler import INDEX, MATRIX, NUMBERS, TABLE, Kernel, build, tables
+from cptool.kernels.gaussian_node import find_gains, find_slopes, is_started, start
+from cptool.kernels.memory import node, row, stack
+from cptool.kernels.noise import BINARY, STRETCH, level_of, noise_variance
+from cptool.kernels.plus import VISITS, absorb
+from cptool.kernels.tracking import LAST_TIME, advance, look_ahead, open_step
+from cptool.kernels.vector import load, store, zeros32
+
+NOW, LATE = range(2)
+
+
+@cache
+def time_filter_kernel(order: int, width: int) -> Kernel:
+    """`order` counts the clock."""
+    work_vectors, copied_vectors = 2 * order, order * (width + 1)
+
+    def filter_in_time(
+        modes: tuple[Array, ...],
+        anchors: tuple[Array, ...],
+        logs: tuple[Array, ...],
+        dynamics: tuple[Array, ...],
+        clock: Array,
+        jitter: Array,
+        levels: Array,
+        index: Array,
+        value: Array,
+        time: Array,
+        visits: Array,
+        means: Array,
+        asked_index: Array,
+        asked_time: Array,
+        answers: Array,
+        size: int,
+        seed: int,
+        kind: int,
+        variable_mode: int,
+        centre: float,
+        scale: float,
+    ) -> int:
+        """As `plus.filter_entries`. Asked cells, which are in time order, get a mean and a variance
+        in `answers` as the stream moves past their time. Returns how many did."""
+        like = zeros32(width)
+        nodes, priors = stack(order, row(jitter, 0)), stack(order, row(jitter, 0))
+        work, copies = stack(work_vectors, like), stack(copied_vectors, like)
+        for k in range(order):
+            priors[k] = row(modes[k], 0)
+        answered = 0
+        for n in visits:
+            while answered < len(asked_time) and asked_time[answered] < time[n]:
+                for k in range(order):
+                    j = asked_index[answered, k] if k < order - 1 else 0
+                    nodes[k], when = copies + k * (width + 1) * width, asked_time[answered]
+                    look_ahead(
+                        nodes[k],
+                        modes[k],
+                        anchors[k],
+                        logs[k],
+                        dynamics[k],
+                        j,
+                        when,
+                        work,
+                        size,
+                        like,
+                    )
+                mean = find_slopes(nodes, order, size, work, like)
+                variance = find_gains(nodes, order, size, work, work + order * width, like)
+                if kind != BINARY:
+                    level = level_of(levels, row(asked_index, answered), variable_mode)
+                    variance = (variance + noise_variance(level)) * level[STRETCH] * scale * scale
+                answers[answered, 0], answers[answered, 1] = centre + scale * mean, variance
+                answered += 1
+
+            late = time[n] < clock[NOW]
+            clock[LATE] += late
+            clock[NOW] = max(clock[NOW], time[n])
+            for k in range(order):
+                j = index[n, k] if k < order - 1 else 0
+                this, anchor, log = node(modes[k], j), node(anchors[k], j), node(logs[k], j)
+                if not is_started(this, like):
+                    start(modes[k], jitter, seed, k, j, size, like)
+                    store(anchor, load(this, like))
+                    open_step(this, log, time[n], size, like)
+                elif time[n] > log[LAST_TIME] and not late:
+                    advance(this, anchor, log, dynamics[k], time[n], work, size, like)
+                nodes[k] = this
+            level = level_of(levels, row(index, n), variable_mode)
+            reading = (value[n] - centre) / scale
+            mean, _ = absorb(nodes, priors, order, size, kind, reading, level, work, like)
+            means[n] = centre + scale * mean
+        return answered
+
+    state = (
+        tables(order),
+        tables(order),
+        tables(order, MATRIX),
+        tables(order, MATRIX),
+        NUMBERS,
+        TABLE,
+        MATRIX,
+    )
+    data = (INDEX, NUMBERS, NUMBERS, VISITS, NUMBERS, INDEX, NUMBERS, MATRIX)
+    return build(filter_in_time, *state, *data, *[types.int64] * 4, *[types.float64] * 2)
