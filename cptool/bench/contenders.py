@@ -3,6 +3,8 @@
 import inspect
 import pkgutil
 import sys
+from contextlib import suppress
+from modulefinder import ModuleFinder
 from pathlib import Path
 
 import cloudpickle
@@ -47,20 +49,30 @@ def _import_own(name: str) -> type[Method]:
         ) from error
     if not (inspect.isclass(found) and issubclass(found, Method)):
         raise CptoolError(f"{name} must be a subclass of cptool.methods.contract.Method")
-    for module in _own_modules(found):
-        cloudpickle.register_pickle_by_value(sys.modules[module])  # workers may lack the file
     return found
 
 
-def own_sources(method: type[Method]) -> list[Path]:
-    """The files of a user's method: its module, or all of the package that holds it."""
+def send_by_value(name: str) -> None:
+    """Have a user's method travel with its code, to workers that lack its files."""
+    for module in _own_modules(name).keys() & sys.modules.keys():
+        cloudpickle.register_pickle_by_value(sys.modules[module])
+
+
+def own_sources(name: str) -> list[Path]:
+    """The files that a user's method is made of."""
     files = []
-    for name in _own_modules(method):
-        file = Path(inspect.getfile(sys.modules[name]))
+    for _, file in sorted(_own_modules(name).items()):
         files += sorted(file.parent.rglob("*.py")) if file.name == "__init__.py" else [file]
     return files
 
 
-def _own_modules(method: type[Method]) -> list[str]:
-    roots = {base.__module__.partition(".")[0] for base in method.__mro__}
-    return sorted(roots - {"cptool", *sys.stdlib_module_names})
+def _own_modules(name: str) -> dict[str, Path]:
+    """The top-level modules of its classes, and those they import from the current folder."""
+    roots = {base.__module__.partition(".")[0] for base in contender(name).__mro__}
+    roots -= {"cptool", *sys.stdlib_module_names}
+    finder = ModuleFinder([str(Path.cwd())], excludes=["cptool"])
+    with suppress(ImportError):  # it is installed, and not in the current folder
+        finder.import_hook(name.partition(":")[0])
+    modules = finder.modules | {root: sys.modules[root] for root in roots}
+    files = {key: getattr(module, "__file__", None) for key, module in modules.items()}
+    return {key: Path(file) for key, file in files.items() if file and "." not in key}

@@ -1,17 +1,20 @@
 """What a folder's runs were made with, and which of them a change makes stale."""
 
 import hashlib
+import json
 import os
 import platform
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from importlib import metadata
 from pathlib import Path
 
 import cptool
 from cptool.bench.runs import OK, Run
+from cptool.files import replacing
 
+PROVENANCE_FILE = "provenance.json"
 FORMAT = 1
 LIBRARIES = ("numpy", "scipy", "numba", "llvmlite", "pandas", "pyarrow", "torch")
 
@@ -104,3 +107,18 @@ class Provenance:
 
 def _differs(name: str, then: dict[str, str], now: dict[str, str]) -> bool:
     return name in then and name in now and then[name] != now[name]
+
+
+def read_provenance(folder: Path) -> Provenance | None:
+    """None if the folder does not say, in a format known here, where its runs came from."""
+    try:
+        saved = json.loads((folder / PROVENANCE_FILE).read_text())
+        found = Provenance(**saved | {"machine": Machine(**saved["machine"])})
+    except (FileNotFoundError, ValueError, TypeError, KeyError):
+        return None
+    return found if found.format == FORMAT else None
+
+
+def write_provenance(provenance: Provenance, folder: Path) -> None:
+    with replacing(folder / PROVENANCE_FILE) as draft:
+        draft.write_text(json.dumps(asdict(provenance), indent=2) + "\n")

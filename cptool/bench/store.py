@@ -1,12 +1,12 @@
 """A results folder: the runs so far, and the setting aside of those that no longer compare."""
 
-import json
 import logging
+import shutil
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict, replace
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,25 +15,14 @@ from filelock import FileLock, Timeout
 
 from cptool.bench.contenders import BUILT_IN
 from cptool.bench.grid import Cell
-from cptool.bench.provenance import FORMAT, Machine, Provenance
+from cptool.bench.provenance import PROVENANCE_FILE, Provenance, read_provenance, write_provenance
+from cptool.bench.report.outputs import derived_files
 from cptool.bench.runs import COLUMNS, RUNS_FILE, WHOLE_NUMBERS, Run, read_runs, write_csv
 from cptool.errors import CptoolError
-from cptool.files import replacing
 
-PROVENANCE_FILE = "provenance.json"
 STALE_FOLDER = "stale"
 
 log = logging.getLogger("cptool")
-
-
-def read_provenance(folder: Path) -> Provenance | None:
-    """None if the folder does not say, in a format known here, where its runs came from."""
-    try:
-        saved = json.loads((folder / PROVENANCE_FILE).read_text())
-        found = Provenance(**saved | {"machine": Machine(**saved["machine"])})
-    except (FileNotFoundError, ValueError, TypeError, KeyError):
-        return None
-    return found if found.format == FORMAT else None
 
 
 @contextmanager
@@ -55,12 +44,9 @@ def _stale_folder(folder: Path) -> Path:
 
 
 class Store:
-    """The runs in `folder` that compare with those about to be made under `now`.
+    """The runs in `folder` that compare with those about to be made under `now`."""
 
-    `derived` names the files that are computed from the runs, and so go stale with them.
-    """
-
-    def __init__(self, folder: Path, now: Provenance, derived: list[str], afresh: bool) -> None:
+    def __init__(self, folder: Path, now: Provenance, afresh: bool = False) -> None:
         self.folder = folder
         then = read_provenance(folder)
         runs = _records(read_runs(folder)) if (folder / RUNS_FILE).exists() else []
@@ -71,24 +57,24 @@ class Store:
         pairs = list(zip(runs, reasons, strict=True))
         self.runs = {_cell_of(run): run for run, reason in pairs if not reason}
         if stale := [run for run, reason in pairs if reason]:
-            archive = self._set_aside(stale, derived)
+            archive = self._set_aside(stale)
             why = " or ".join(dict.fromkeys(filter(None, reasons)))
             log.info(f"Moved {len(stale):,} runs made with {why} to {archive}.")
         if then and self.runs:
             machine = replace(now.machine, versions=then.machine.versions | now.machine.versions)
             datasets, methods = then.datasets | now.datasets, then.methods | now.methods
             now = Provenance(machine, now.seed, datasets, methods)
-        _write_provenance(now, folder)
+        write_provenance(now, folder)
 
-    def _set_aside(self, stale: list[Run], derived: list[str]) -> Path:
+    def _set_aside(self, stale: list[Run]) -> Path:
         """Stale rows leave runs.csv before the provenance changes, so a crash mislabels none."""
         stamp = time.strftime("%Y%m%d-%H%M%S-")
         archive = _stale_folder(self.folder)
         archive /= Path(tempfile.mkdtemp(prefix=stamp, dir=archive)).name
         _write_runs(stale, archive)
-        if then := read_provenance(self.folder):
-            _write_provenance(then, archive)
-        for name in derived:
+        with suppress(FileNotFoundError):
+            shutil.copy(self.folder / PROVENANCE_FILE, archive)
+        for name in derived_files():
             if (self.folder / name).exists():
                 (archive / name).parent.mkdir(exist_ok=True)
                 (self.folder / name).rename(archive / name)
@@ -119,8 +105,3 @@ def _place(run: Run) -> tuple[Any, ...]:
 
 def _write_runs(runs: list[Run], folder: Path) -> None:
     write_csv(pd.DataFrame(runs, columns=COLUMNS), folder / RUNS_FILE)
-
-
-def _write_provenance(provenance: Provenance, folder: Path) -> None:
-    with replacing(folder / PROVENANCE_FILE) as draft:
-        draft.write_text(json.dumps(asdict(provenance), indent=2) + "\n")

@@ -25,7 +25,7 @@ LEVELS = (0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
 WARM_UP_ENTRIES = 200
 CURVE_POINTS = 8
 # One pause by the operating system would swamp a brief run, so it is timed as the best of several.
-BRIEF_SECONDS, RETIMINGS = 0.02, 3
+BRIEF_SECONDS, RETIMINGS = 0.05, 3
 
 _warm: set[tuple[Any, ...]] = set()
 

@@ -1,61 +1,93 @@
 """Where cells run: in this process, in several, or on a Dask cluster."""
 
-from collections.abc import Iterable, Iterator
-from concurrent.futures import BrokenExecutor
+import warnings
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from itertools import islice
+from typing import Any, NamedTuple
 
-from joblib import Parallel, parallel_config
+import cloudpickle
+from joblib import Parallel, delayed
 
 from cptool.bench.provenance import Machine, this_machine
 from cptool.errors import CptoolError
 
 CONNECT_SECONDS = 15
 WAIT_FOR_WORKER_SECONDS = 300
+_DEATH = (
+    "a worker died, perhaps for want of memory; the finished cells are saved, "
+    "so run again to carry on, with fewer jobs or a lower rank"
+)
+
+Calls = Iterator[Callable[[], Any]]
+Results = Generator[Any, None, None]
 
 
-@dataclass
-class Workers:
+class Workers(NamedTuple):
     machine: Machine
-    jobs: int
-    deaths: tuple[type[Exception], ...] = (BrokenExecutor,)
-
-    def run(self, calls: Iterable[Any]) -> Iterator[Any]:
-        """The results of joblib's delayed calls, as each finishes."""
-        # Without max_nbytes, large arrays would arrive as read-only maps of temporary files.
-        parallel = Parallel(
-            self.jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None
-        )
-        try:
-            yield from parallel(calls)
-        except self.deaths as error:
-            raise CptoolError(
-                "a worker died, perhaps for want of memory; the finished cells are saved, "
-                "so run again to carry on, with fewer jobs or a lower rank"
-            ) from error
+    run: Callable[[Calls], Results]
+    """Takes calls only as workers come free, and gives their results as they finish."""
 
 
 @contextmanager
 def start_workers(jobs: int = 1, scheduler: str | None = None) -> Iterator[Workers]:
     if jobs < 1:
         raise CptoolError(f"jobs must be 1 or more, not {jobs}")
-    if scheduler is None:
-        yield Workers(this_machine(), jobs)
-        return
+    with warnings.catch_warnings():
+        # Joblib's remark on cells that Ctrl-C cancelled, and Dask's on cells that carry data.
+        warnings.filterwarnings("ignore", r"\d+ tasks |Sending large graph")
+        if scheduler is None:
+            yield Workers(this_machine(), partial(_run_here, jobs))
+        else:
+            with _connect(scheduler) as client:
+                yield Workers(_cluster_machine(client), partial(_run_on_cluster, client))
+
+
+def _run_here(jobs: int, calls: Calls) -> Results:
+    # Without max_nbytes, large arrays would arrive as read-only maps of temporary files.
+    parallel = Parallel(jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
     try:
-        import dask
-        from distributed import Client, KilledWorker
+        yield from parallel(delayed(call)() for call in calls)
+    except BrokenExecutor as error:
+        raise CptoolError(_DEATH) from error
+
+
+def _run_on_cluster(client: Any, calls: Calls) -> Results:
+    """Not through joblib, which scatters arguments where a killed worker loses them for good."""
+    from distributed import KilledWorker, as_completed
+
+    running = as_completed()
+
+    def top_up() -> None:
+        room = 2 * max(sum(client.nthreads().values()), 1) - running.count()
+        for call in islice(calls, max(room, 0)):
+            running.add(client.submit(run_packed, cloudpickle.dumps(call), pure=False))
+
+    try:
+        top_up()
+        for future in running:
+            yield future.result()
+            top_up()
+    except (KilledWorker, CancelledError) as error:
+        raise CptoolError(_DEATH) from error
+
+
+def run_packed(call: bytes) -> Any:
+    """Dask would pickle a user's method by name, and a worker without its file would shut down."""
+    return cloudpickle.loads(call)()
+
+
+def _connect(scheduler: str) -> Any:
+    try:
+        from distributed import Client
     except ImportError as error:
         raise CptoolError("--scheduler needs Dask: install cptool's [dask] extra") from error
-    # Each cell carries its entries. Data scattered ahead would be lost with a killed worker.
-    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
-        try:
-            client = Client(scheduler, timeout=CONNECT_SECONDS)
-        except (OSError, ValueError) as error:
-            raise CptoolError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from error
-        with client, parallel_config("dask"):
-            yield Workers(_cluster_machine(client), -1, (KilledWorker,))
+    try:
+        return Client(scheduler, timeout=CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise CptoolError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from error
 
 
 def _cluster_machine(client: Any) -> Machine:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from cptool.cli.console import out as terminal
 from cptool.cli.console import remark, show_table
 from cptool.cli.progress import progress_bar
 from cptool.cli.source_options import ColumnOptions, DataOptions
@@ -92,5 +93,6 @@ def bench(
         report = run_bench(plan, datasets, out, jobs, scheduler, afresh, advance)
     for table in [*report.rmse, report.failures]:
         if table.rows:
-            show_table(table.header, table.rows, table.title)
+            terminal.print(table.title)
+            show_table(table.header, table.rows)
     remark(f"Runs, summary, t-tests and tables are in {out}. For figures: cptool plot {out}")

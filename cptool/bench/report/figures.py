@@ -92,14 +92,12 @@ def _bars(rows: pd.DataFrame) -> Figure | None:
 
 
 def _bar(axes: Axes, place: int, result: Any, top: float, text: str) -> None:
-    colour = style.style_of(result)["color"]
-    if result.rmse_mean > top:
-        axes.barh(place, 1.5 * top, color=colour, alpha=0.3)
-        axes.text(1.48 * top, place, f"{text} →", ha="right", va="center", fontsize=7)
-        return
-    spread = 0 if pd.isna(result.rmse_std) else min(result.rmse_std, 0.2 * top)
-    axes.barh(place, result.rmse_mean, color=colour, xerr=result.rmse_std, error_kw={"lw": 0.7})
-    axes.text(result.rmse_mean + spread + 0.03 * top, place, text, va="center", fontsize=7)
+    beyond = result.rmse_mean > top
+    look = {"color": style.style_of(result)["color"], "alpha": 0.3 if beyond else 1}
+    axes.barh(place, result.rmse_mean, xerr=result.rmse_std, error_kw={"lw": 0.7}, **look)
+    backing = {"facecolor": "white", "edgecolor": "none", "pad": 1}
+    text += " →" * beyond
+    axes.text(1.48 * top, place, text, ha="right", va="center", fontsize=7, bbox=backing)
 
 
 def streaming_rmse(summary: pd.DataFrame) -> Figure | None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from cptool.bench.provenance import read_provenance
 from cptool.bench.report import tables
 from cptool.bench.report.claims import claims_table
 from cptool.bench.report.statistics import summarise, t_tests
@@ -14,7 +15,6 @@ from cptool.errors import CptoolError
 from cptool.files import replacing
 
 PAGE = "report.html"
-DERIVED = ["summary.csv", "ttests.csv", "tables", "figures", PAGE]
 
 log = logging.getLogger("cptool")
 
@@ -25,6 +25,17 @@ class Report(NamedTuple):
     tests: list[tables.Table]
     claims: list[tables.Table]
     failures: tables.Table
+
+
+def derived_files() -> list[str]:
+    """Each by name, as the folder may hold the user's own tables and figures too."""
+    from cptool.bench.report.figures import FIGURES
+
+    return [
+        *("summary.csv", "ttests.csv", "tables/claims.md", PAGE),
+        *(f"tables/{name}.{suffix}" for name in ("rmse", "ttests") for suffix in ("md", "tex")),
+        *(f"figures/{name}.{suffix}" for name in FIGURES for suffix in ("png", "pdf")),
+    ]
 
 
 def write_statistics(folder: Path) -> Report:
@@ -55,7 +66,6 @@ def write_report(folder: Path) -> list[Path]:
     import matplotlib
 
     from cptool.bench.report import figures, page, style
-    from cptool.bench.store import read_provenance
 
     report, drawn = write_statistics(folder), {}
     with matplotlib.rc_context(style.RC):

@@ -32,10 +32,11 @@ RC: dict[Any, Any] = {
     "text.parse_math": False,  # a data set may be called $x$
 }
 
-# Okabe and Ito's colours and two of Paul Tol's. A method's marker is its own, so colour is never
+# Okabe and Ito's colours and some of Paul Tol's. A method's marker is its own, so colour is never
 # the only cue; within the streaming methods, and within the others, no colour and dash repeat.
 _BLUE, _RED, _GREEN, _ORANGE, _SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#56B4E9"
 _PINK, _INDIGO, _WINE, _GREY = "#CC79A7", "#332288", "#882255", "#777777"
+_BLACK, _OLIVE = "#000000", "#999933"
 _STYLES = {
     "bscp-plus": (_RED, "o", "-"),
     "bscp-time": (_WINE, "*", "-"),
@@ -44,8 +45,8 @@ _STYLES = {
     "post": (_GREEN, "^", "--"),
     "bass-tucker": (_ORANGE, "v", "--"),
     "bass-tucker-adf": (_PINK, "P", "--"),
-    "bscp-fit": (_RED, "X", "-"),
-    "bscp-time-fit": (_WINE, "p", "-"),
+    "bscp-fit": (_BLACK, "X", "-"),
+    "bscp-time-fit": (_OLIVE, "p", "-"),
     "cp-als": (_INDIGO, "<", "--"),
     "tucker-als": (_SKY, ">", "--"),
     "cp-wopt": (_GREEN, "d", "--"),
@@ -56,7 +57,7 @@ _STYLES = {
     "last-value": (_GREY, "4", "-."),
     "interpolation": (_INDIGO, "3", "-."),
 }
-_OWN_COLOURS = ("#000000", "#444444", "#999933")
+_OWN_COLOURS = ("#44AA99", "#AA4499", "#117733")
 _LOG_TICKS = {100: (1,), 10: (1, 3), 2.5: (1, 2, 3, 5), 0: tuple(range(1, 10))}
 RAMP = (_SKY, _BLUE, _INDIGO, _WINE, _RED, _ORANGE, _GREEN, _PINK)
 
