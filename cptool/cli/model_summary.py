@@ -35,5 +35,6 @@ def _facts(model: Model) -> dict[str, object]:
     facts["value"] = ", ".join(schema.value) + (" (log)" if model.encoder.units.log else "")
     facts["time"] = ", ".join(schema.time) or None
     if isinstance(model.method, Moving):
-        facts["span"] = " to ".join(format_time(time, schema.dates) for time in model.method.span())
+        times = sorted(set(model.method.span()))
+        facts["knows"] = " to ".join(format_time(time, schema.dates) for time in times)
     return facts

@@ -8,7 +8,6 @@ import pyarrow as pa
 from cptool.data.arrays import text_array, to_arrow
 from cptool.data.times import format_times
 from cptool.entries import Array
-from cptool.errors import CptoolError
 from cptool.model.answers import table_of
 from cptool.model.components import Components
 from cptool.model.factor_view import FactorView, Moving
@@ -32,11 +31,7 @@ class FactorTables:
     def _times(self, count: int) -> Array | None:
         if not isinstance(self.view.method, Moving):
             return None
-        first, last = self.view.method.span()
-        try:
-            self.view.nodes(0, np.zeros(1, np.int64), time=np.array([first]))
-        except CptoolError:  # a filter keeps only the present
-            return np.array([last])
+        first, last = self.view.method.span()  # one and the same for a filter
         times = np.linspace(first, last, count)
         return np.unique(times.round().clip(first, last) if self.view.model.schema.dates else times)
 

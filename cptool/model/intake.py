@@ -55,23 +55,23 @@ class Intake:
         self.place, self._stream = skip_learned(self._stream, model.bookmarks)
         self._cut_rows = self.place.rows
 
-    def portions(self, batch_size: int, count_held: bool = False) -> Iterator[Portion]:
-        """Whole batches of training rows, or of all rows; short only at a pause and at the end."""
+    def portions(self, batch_size: int) -> Iterator[Portion]:
+        """Whole batches of training rows, short only at a pause and at the end."""
         waiting: list[Rows] = []
         for rows in self._stream:
             self.skipped += rows.skipped
             waiting += [rows] if len(rows) else []
             if waiting and (rows.paused or sum(map(len, waiting)) >= batch_size):
                 joined, start = Rows.join(waiting), self._cut_rows
-                yield from self._cut(joined, batch_size, count_held, rows.paused)
+                yield from self._cut(joined, batch_size, rows.paused)
                 rest = joined[self._cut_rows - start :]
                 waiting = [rest] if len(rest) else []
         if waiting:
-            yield from self._cut(Rows.join(waiting), batch_size, count_held, True)
+            yield from self._cut(Rows.join(waiting), batch_size, True)
 
-    def _cut(self, rows: Rows, batch_size: int, count_held: bool, close: bool) -> Iterator[Portion]:
+    def _cut(self, rows: Rows, batch_size: int, close: bool) -> Iterator[Portion]:
         held = self._held(len(rows))
-        ends = range(1, len(rows) + 1) if held is None or count_held else np.flatnonzero(~held) + 1
+        ends = range(1, len(rows) + 1) if held is None else np.flatnonzero(~held) + 1
         whole = len(ends) - len(ends) % batch_size
         start = counted = 0
         while counted < whole or (close and start < len(rows)):

@@ -80,7 +80,9 @@ class Stream:
         self.stopping = False
         """Set it, from a signal handler for one, to end the run at a batch boundary."""
         self._method = streaming(self.model)
-        self._test = RowSpool() if holdout and not self._method.timed else None
+        # A filter cannot predict the past, so its held-out entries cannot wait for the end.
+        self._tested_in_passing = bool(holdout) and self._method.timed
+        self._test = RowSpool() if holdout and not self._tested_in_passing else None
         self._squared_error = 0.0
 
     def run(
@@ -90,8 +92,7 @@ class Stream:
         every: float = math.inf,
     ) -> Outcome:
         """Learn to the end or until `stopping`, with a `checkpoint` after `every` seconds."""
-        self._intake.most = _FIRST_PORTION
-        portions = self._intake.portions(self._method.batch_size, count_held=self._method.timed)
+        portions = self._portions()
         reader = ReadAhead(itertools.takewhile(lambda _: not self.stopping, portions), self._encode)
         due, saved = time.monotonic() + every, self.model.entries
         try:
@@ -112,6 +113,13 @@ class Stream:
         if self._test:
             self.outcome.test_on(self._test)
         return self.outcome
+
+    def _portions(self) -> Iterator[Portion]:
+        size = self._method.batch_size
+        if self._tested_in_passing:  # where a portion ends bears on the scores, so it is fixed
+            return self._intake.portions(size * -(-_LARGEST_PORTION // size))
+        self._intake.most = _FIRST_PORTION
+        return self._intake.portions(size)
 
     def _settle(self, reader: ReadAhead[Portion, _Work], use: Callable[[Model], None]) -> None:
         """Let the method catch up with the encoder, so that the model is whole while it is used."""
@@ -136,7 +144,7 @@ class Stream:
         with self.outcome.timing():
             if work.held is None:
                 means = self._method.learn(work.entries)
-            else:  # a filter cannot predict the past, so it is tested as it passes
+            else:
                 filtering: Any = self._method
                 means, tested = filtering.learn_holding_out(work.entries, work.held)
         self._score(work, means, tested)

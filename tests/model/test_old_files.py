@@ -21,7 +21,8 @@ def test_every_method_has_a_file_in_the_present_format():
 def test_it_predicts_what_it_did_and_learns_on(path):
     model = cptool.load(path)
     assert model.method == path.stem
-    assert answers(model) == pytest.approx(json.loads(path.with_suffix(".json").read_text()), 1e-4)
+    expected = json.loads(path.with_suffix(".json").read_text())
+    assert answers(model) == pytest.approx(expected, rel=1e-4)
     if hasattr(model, "partial_fit"):
         model.partial_fit(QUERIES, [[5000, 0.05, 150]] * 3)
         assert model.ids("station")[-1] == "never seen"
