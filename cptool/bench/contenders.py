@@ -11,7 +11,7 @@ import cloudpickle
 
 from cptool.bench.series import Interpolation, LastValue
 from cptool.errors import CptoolError
-from cptool.methods.contract import Method, StreamingMethod
+from cptool.methods.contract import Method
 from cptool.methods.registry import METHODS, method_class
 
 SERIES_BASELINES = {"last-value": LastValue, "interpolation": Interpolation}
@@ -34,7 +34,7 @@ def contender(name: str) -> type[Method]:
 
 
 def makes_one_pass(method: type[Method]) -> bool:
-    return issubclass(method, StreamingMethod) and method._fit is StreamingMethod._fit
+    return method.one_pass
 
 
 def _import_own(name: str) -> type[Method]:

@@ -49,7 +49,7 @@ def _reason(error: Exception) -> str:
 def _measure(cell: Cell, kind: type[Method], settings: Settings, problem: Problem) -> Run:
     _warm_up(kind, settings, problem)
     with one_thread():
-        train = _filter if cell.split == "random" and hasattr(kind, "learn_holding_out") else _fit
+        train = _filter if cell.split == "random" and kind.timed and kind.one_pass else _fit
         seconds, prediction = train(problem.method(kind, settings), problem)
         for _ in range(RETIMINGS if seconds < BRIEF_SECONDS else 0):
             seconds = min(seconds, train(problem.method(kind, settings), problem)[0])

@@ -32,6 +32,8 @@ class Method(ABC):
     noises: ClassVar[tuple[str, ...]] = ("gaussian",)
     timed: ClassVar[bool] = False
     """Whether it reads `Cells.time`, and not time as one more mode."""
+    one_pass: ClassVar[bool] = False
+    """Whether `fit` visits each entry once, so that their order matters."""
 
     def __init__(self, order: int, settings: Settings, variable_mode: int | None = None) -> None:
         if not 2 <= order + self.timed <= MAX_ORDER:
@@ -108,6 +110,7 @@ class Method(ABC):
 class StreamingMethod(Method):
     """A method that can learn from each entry once, and go on at any time."""
 
+    one_pass = True
     default_batch_size: ClassVar[int] = 1
 
     @property

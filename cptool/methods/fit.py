@@ -25,6 +25,7 @@ class BSCPFit(BSCPPlus):
     """After `fit`, `learn` carries on as bscp-plus. See docs/bscp-plus.md for the derivation."""
 
     uses = BSCPPlus.uses | {"sweeps"}
+    one_pass = False
 
     def __init__(self, order: int, settings: Settings, variable_mode: int | None = None) -> None:
         super().__init__(order, settings, variable_mode)

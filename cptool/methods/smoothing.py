@@ -21,7 +21,7 @@ from cptool.methods.sweeping import STRIDE
 from cptool.methods.trajectories import Trajectories
 
 _RATES = np.geomspace(LEAST_RATE, MOST_RATE, 60)
-_PRIOR_VARIANCE = 0.01  # worth one step, and enough to keep a trajectory from collapsing
+_PRIOR_VARIANCE = 0.5  # worth one step, and enough to keep a trajectory from collapsing
 
 
 class Smoothing:

@@ -19,7 +19,7 @@ from cptool.methods.time_filter import BSCPTime
 from cptool.methods.trajectories import Trajectories
 
 MOST_SWEEPS = 80
-TOLERANCE = 0.01
+TOLERANCE = 0.004
 STATIC_SWEEPS = 1
 RATE_OF_NODES, RATE_OF_CLOCK = 0.05, 0.5
 VARIANCE_OF_NODES = 0.03
@@ -29,6 +29,7 @@ class BSCPTimeFit(BSCPTime):
     """After `fit` it has a `history`, and `learn` filters on from the end of that."""
 
     uses = BSCPTime.uses | {"sweeps"}
+    one_pass = False
 
     def __init__(self, order: int, settings: Settings, variable_mode: int | None = None) -> None:
         super().__init__(order, settings, variable_mode)
