@@ -3,6 +3,7 @@
 `ratio` is our time over that of the peer or floor on the same entries. Inputs are fresh planted
 tensors; the large one has skewed ids and a million nodes. Methods at rest take two sweeps with a
 given ridge, and their floor is for two passes. Methods run on one thread, commands on all.
+A row without a count of entries is for one call; calls on single entries are made 50 times.
 """
 
 from collections.abc import Iterator

@@ -73,7 +73,7 @@ def _every_method(scratch: Path, data: Input) -> Iterator[Row]:
     write_entry_list([rows[-100:]], schema, queries := scratch / "queries.parquet")
     for name in METHODS:
         options = [f"--{option}={value}" for option, value in fixed_work(name).items()]
-        command = "fit" if options or not hasattr(method_class(name), "learn") else "stream"
+        command = "stream" if method_class(name).one_pass else "fit"
         words = (table, "--method", name, *options, "--save", model)
         yield _run(Case(command, name, data), [table], len(rows), *words)
         yield _run(Case("predict", name, data), [model, queries], 100, model, queries)

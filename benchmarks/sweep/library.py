@@ -15,7 +15,7 @@ from cptool.errors import CptoolError
 from cptool.methods.registry import METHODS, method_class
 from cptool.model.estimator import class_for
 
-SINGLES = 1000
+FEW = 50
 NUMBERING, COPYING, WRITING = "numbering the ids with pandas", "copying the state", "numpy.savez"
 
 
@@ -33,7 +33,7 @@ def _calls(name: str, data: Input, X: pd.DataFrame, y: np.ndarray, scratch: Path
         X = X.assign(c=np.sort(X["c"]))
     model = class_for(name)(**fixed_work(name), **{"time": "c"} if timed else {})
     now = X.assign(c=X["c"].iloc[-1]) if timed else X
-    few, singles = now[:SINGLES], now[:SINGLES].to_dict("records")
+    few, singles = now[:FEW], now[:FEW].to_dict("records")
     first = {mode: singles[0][mode] for mode in X}
     when = {"c": first["c"]} if timed else {}
 
@@ -54,7 +54,7 @@ def _calls(name: str, data: Input, X: pd.DataFrame, y: np.ndarray, scratch: Path
         "explain": (lambda: model.explain(first), *copying),
         "factors": (lambda: model.factors("a"), *copying),
         "to_tensorly": (model.to_tensorly, *copying),
-        "fold_in": (lambda: model.fold_in(few.assign(a=-1), y[:SINGLES], "a"), *numbering(few)),
+        "fold_in": (lambda: model.fold_in(few.assign(a=-1), y[:FEW], "a"), *numbering(few)),
     }
     if hasattr(model, "partial_fit"):
         calls["partial_fit"] = (lambda: model.partial_fit(now, y), *numbering(X))

@@ -1,6 +1,7 @@
 """Each method's learning and predicting, on entries that are already numbered."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -8,7 +9,6 @@ from benchmarks import rivals
 from benchmarks.harness import Bench, Row, best_seconds, timed
 from benchmarks.inputs import Input, with_time
 from benchmarks.sweep.cases import SWEEPS, Case, fixed_work, sizes, usual
-from cptool.bench.contenders import makes_one_pass
 from cptool.bench.datasets import Problem
 from cptool.entries import Entries
 from cptool.errors import CptoolError
@@ -19,6 +19,7 @@ from cptool.methods.settings import Settings
 OTHER_SHAPES = ((2, 3), (2, 64), (4, 32), (5, 10))
 LARGEST_CORE = 100_000
 TIME_STEPS = 200
+SMALLEST_TRY = 10_000
 MOST_PREDICTIONS = 200_000
 GATHER = "gathering each entry's factor rows"
 
@@ -35,7 +36,7 @@ def methods(bench: Bench) -> Iterator[Row]:
                 yield case.skipped(f"every entry would visit a core of {core:,} numbers")
                 continue
             try:
-                yield from _measure(case, entries, floors, 10 if data.name == "large" else 1)
+                yield from _measure(case, entries, floors, 10 if data.name == "large" else 2)
             except CptoolError as error:
                 yield case.skipped(str(error))
 
@@ -62,10 +63,10 @@ class Floors:
 def _measure(case: Case, entries: Entries, floors: Floors, patience: float) -> Iterator[Row]:
     kind = method_class(case.method)
     method, learned, seconds = _learn_what_time_allows(case, entries, patience)
-    floor = floors.learn * len(learned) * (1 if makes_one_pass(kind) else SWEEPS)
+    floor = floors.learn * len(learned) * (1 if kind.one_pass else SWEEPS)
     row = case.row(len(learned), seconds, floors.learner, floor)
     if len(learned) < len(entries):
-        row["note"] = f"cut short: all {len(entries):,} entries would take over {patience} s"
+        row["note"] = f"cut short: ten times the entries looked to need over {patience} s"
     yield row
     cells = learned[-MOST_PREDICTIONS:]
     if kind.timed:  # a filter answers only about the present
@@ -81,13 +82,17 @@ def _learn_what_time_allows(
     """A hundredth of the entries, a tenth, then all, while the next looks quick enough."""
     kind = method_class(case.method)
     settings = Settings(case.rank, threads=1, **fixed_work(case.method))
+
+    def learn(some: Entries) -> tuple[Method, Entries, float]:
+        some = with_time(some, TIME_STEPS) if kind.timed else some
+        method = kind(some.order, settings)
+        return method, some, timed(partial(method.fit, some))[0]
+
+    learn(Input("warm-up", (2,) * entries.order, TIME_STEPS).entries())
     before = 0.0
-    for count in (len(entries) // 100, len(entries) // 10, len(entries)):
-        part = with_time(entries[:count], TIME_STEPS) if kind.timed else entries[:count]
-        method = kind(part.order, settings)
-        seconds, _ = timed(lambda: method.fit(part))  # noqa: B023 (called at once)
-        # The first run may have paid for imports, so it counts only if it was very slow.
-        if seconds + 10 * (seconds - before) > patience * (1 if before else 10):
+    for count in sorted({max(len(entries) // part, SMALLEST_TRY) for part in (100, 10, 1)}):
+        method, learned, seconds = learn(entries[:count])
+        if seconds + 10 * (seconds - before) > patience:
             break
         before = seconds
-    return method, part, seconds
+    return method, learned, seconds

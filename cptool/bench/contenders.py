@@ -33,10 +33,6 @@ def contender(name: str) -> type[Method]:
     return SERIES_BASELINES.get(name) or method_class(name)
 
 
-def makes_one_pass(method: type[Method]) -> bool:
-    return method.one_pass
-
-
 def _import_own(name: str) -> type[Method]:
     if (here := str(Path.cwd())) not in sys.path:
         sys.path.append(here)  # last, so that a stray file there hides no library

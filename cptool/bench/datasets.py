@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from cptool.bench.provenance import digest
 from cptool.data.catalogue import catalogue
 from cptool.data.columns import Columns, Schema
@@ -100,8 +102,9 @@ class Problem:
 
     def score(self, prediction: Prediction, settings: Settings) -> Scores:
         """In the user's units."""
-        if any(part is not None and part.shape != self.test_value.shape for part in prediction):
-            raise CptoolError("a prediction must have one number for each cell")
+        for part in (part for part in prediction if part is not None):
+            if part.shape != self.test_value.shape or not np.isfinite(part).all():
+                raise CptoolError("a prediction must have one finite number for each cell")
         scorer, binary = Scorer(), settings.noise == "binary"
         scorer.add(self.test_value, self.units.back(self.test.index, prediction, binary))
         return scorer.scores()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any, NamedTuple
 
-from cptool.bench.contenders import BUILT_IN, SERIES_BASELINES, contender, makes_one_pass
+from cptool.bench.contenders import BUILT_IN, SERIES_BASELINES, contender
 from cptool.bench.datasets import Dataset
 from cptool.data.splits import SPLITS
 from cptool.errors import CptoolError
@@ -101,7 +101,7 @@ class Grid:
             for setting, values in self._choices().items()
         }
         choices["batch_size"] = [
-            (size or method.default_batch_size) if makes_one_pass(method) else None
+            (size or method.default_batch_size) if method.one_pass else None
             for size in choices["batch_size"]
         ]
         for values in product(*choices.values()):

@@ -11,12 +11,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from cptool import metrics
-from cptool.bench.contenders import makes_one_pass
 from cptool.bench.datasets import Problem
 from cptool.bench.grid import Cell
 from cptool.bench.runs import NOT_APPLICABLE, OK, Run, points_text
 from cptool.entries import Entries, Prediction
-from cptool.errors import Breakdown, CptoolError, NotApplicable
+from cptool.errors import CptoolError, NotApplicable
 from cptool.kernels.compiler import compile_seconds
 from cptool.methods.contract import Method
 from cptool.methods.settings import Settings
@@ -57,7 +56,7 @@ def _measure(cell: Cell, kind: type[Method], settings: Settings, problem: Proble
         run["entries_per_second"] = len(problem.train) / seconds
         if cell.repeat == 0:
             run["calibration"] = _calibration(prediction, settings, problem)
-            if makes_one_pass(kind) and cell.split == "random" and not kind.timed:
+            if kind.one_pass and cell.split == "random" and not kind.timed:
                 run["learning_curve"] = _learning_curve(kind, settings, problem, run["rmse"])
     return run
 
@@ -92,18 +91,14 @@ def _fit(method: Method, problem: Problem) -> tuple[float, Prediction]:
     return clock() - started, method.predict(problem.test[np.arange(len(problem.test))])
 
 
-def _filter(method: Any, problem: Problem) -> tuple[float, Prediction]:
+def _filter(method: Method, problem: Problem) -> tuple[float, Prediction]:
     """A filter cannot look back, so it predicts each test entry as that entry's time goes by."""
     unread = Entries(**vars(problem.test), value=np.zeros(len(problem.test)))
-    merged = Entries.join([problem.train, unread])
-    order = np.argsort(np.asarray(merged.time), kind="stable")
-    entries, held = merged[order], order >= len(problem.train)
+    entries = Entries.join([problem.train, unread])
+    held = np.arange(len(entries)) >= len(problem.train)
     started = clock()
-    _, (mean, variance) = method.learn_holding_out(entries, held)
-    seconds, back = clock() - started, np.argsort(order[held])
-    if not np.isfinite(mean).all():
-        raise Breakdown("the method diverged on these values")
-    return seconds, Prediction(mean[back], None if variance is None else variance[back])
+    prediction = method.fit_holding_out(entries, held)
+    return clock() - started, prediction
 
 
 def _calibration(prediction: Prediction, settings: Settings, problem: Problem) -> str | None:

@@ -41,7 +41,7 @@ def test_a_failure_is_a_row_with_its_reason(bench):
     status = dict(zip(runs["method"], runs["status"], strict=True))
     assert status["mine:Raises"] == "failed: ZeroDivisionError: two lines"
     assert status["mine:Diverges"].startswith("failed: the method diverged")
-    assert status["mine:Column"] == "failed: a prediction must have one number for each cell"
+    assert status["mine:Column"] == "failed: a prediction must have one finite number for each cell"
     assert status["ct-cp"].startswith("not applicable: this method needs a time column")
     assert status["mine:Threads"] == "ok"
 
@@ -173,13 +173,14 @@ def walks():
     day, series = np.indices(levels.shape).reshape(2, -1)
     columns = {"site": series // 3, "item": series % 3, "day": day, "value": levels.ravel()}
     pd.DataFrame(columns).to_csv("data.csv", index=False)
-    return "--time day --method bscp-time last-value interpolation mine:Mean"
+    return "--time day --method bscp-time bscp-time-fit last-value interpolation mine:Mean"
 
 
 def test_time_methods_on_a_random_split(bench, walks):
     rmse = bench(walks).groupby("method")["rmse"].mean()
     assert rmse["interpolation"] < rmse["last-value"] < 0.15
     assert 0.08 < rmse["bscp-time"] < rmse["mine:Mean"] / 3  # any lower would be a leak
+    assert rmse["bscp-time-fit"] < rmse["bscp-time"]
 
 
 def test_a_split_by_time_tests_on_the_future(bench, walks):
