@@ -7,8 +7,10 @@ import numpy as np
 from cptool.entries import Array
 from cptool.errors import NotApplicable
 from cptool.methods.factors import Factored
-from cptool.model.factor_view import FactorView
+from cptool.model.factor_view import FactorView, Moving
 from cptool.model.model import Model
+
+_MOST_TIMES, _MOST_STATES = 500, 50_000
 
 
 class Components(NamedTuple):
@@ -28,17 +30,26 @@ class Components(NamedTuple):
 
     @classmethod
     def of(cls, view: FactorView) -> "Components":
-        """Moving factors are measured at the last time seen, so their numbering never varies."""
-        view = FactorView.of(view.model, "this")
-        modes = range(len(view.modes))
-        factors = (view.nodes(mode, view.learned(mode).index, False).mean[:, :-1] for mode in modes)
-        lengths, sums = np.stack([(np.linalg.norm(f, axis=0), f.sum(axis=0)) for f in factors], 1)
+        lengths, sums = np.stack([_measure(view, mode) for mode in range(len(view.modes))], axis=1)
         signs = np.where(sums < 0, -1.0, 1.0)
         signs[-1] = signs[:-1].prod(axis=0)
         weights = view.scaling().scale * lengths.prod(axis=0)
         order = np.argsort(-weights, kind="stable")
         multipliers = signs / np.where(lengths > 0, lengths, 1)
         return cls(order, multipliers[:, order], weights[order])
+
+
+def _measure(view: FactorView, mode: int) -> tuple[Array, Array]:
+    """Each component's length and sum in one mode; if it moves, those typical of the whole span."""
+    index, time, count = view.learned(mode).index, None, 1
+    if isinstance(view.method, Moving):
+        count = max(1, min(_MOST_TIMES, _MOST_STATES // len(index)))
+        index, time = (
+            np.tile(index, count),
+            np.linspace(*view.method.span(), count).repeat(len(index)),
+        )
+    factors = view.nodes(mode, index, False, time).mean[:, :-1]
+    return np.linalg.norm(factors, axis=0) / np.sqrt(count), factors.sum(axis=0)
 
 
 def to_tensorly(model: Model) -> Any:

@@ -71,7 +71,7 @@ class Estimator(Parameterised):
         return self
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.get_params() | {"_model": self._model}
+        return vars(self) | {"_model": self._model, "_finder": None, "_adder": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _model=None)
@@ -111,16 +111,17 @@ class Estimator(Parameterised):
             return 0.0
         if index := self._finder.find(x):
             return model.method.predict_one(index)
-        return float(self.predict(one_row(x)).item())
+        if (mean := self.predict(one_row(x))).size > 1:
+            raise CptoolError("the model has several variables; name one, or use predict")
+        return float(mean.item())
 
     def score(self, X: Any, y: Any) -> float:
         """The coefficient of determination, averaged over the columns of `y`."""
         mean = self.predict(X).reshape(len(X), -1)
         value = np.asarray(y, float).reshape(mean.shape)
         error, spread = np.nanmean((value - mean) ** 2, axis=0), np.nanvar(value, axis=0)
-        return float(
-            np.mean(np.where(spread > 0, 1 - error / (spread + (spread == 0)), error == 0))
-        )
+        unexplained = np.divide(error, spread, out=np.sign(error), where=spread > 0)
+        return float(1 - unexplained.mean())
 
     def fold_in(self, X: Any, y: Any, mode: ModeName, solver: str = "bayes") -> Self:
         """Add the nodes of `mode` that these entries name, and leave all others as they are.

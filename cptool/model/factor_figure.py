@@ -1,6 +1,7 @@
 """The figure of `export`: a row per mode, and a column for the bias and each strong component."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +17,7 @@ from cptool.model.figures import BLUE, drawing, on_time_axis, shortened, thin_ti
 _MOST_COMPONENTS = 4
 _MOST_NODES = 12
 _MOST_CANDIDATES = 2000
+_MOST_POINTS, _TIMES_PER_POINT = 150, 60
 _REACH = half_width(0.9)
 
 
@@ -74,19 +76,19 @@ def _draw_time_mode(factors: FactorTables, mode: int, panels: dict[str, Axes]) -
     encoder, index = factors.view.model.encoder, factors.view.learned(mode).index
     time = to_numpy(encoder.vocabularies[mode].labels().cast(pa.float64()))[index]
     order = np.argsort(time)
-    across = on_time_axis(time[order], encoder.schema.dates)
-    _draw_lines(panels, across, factors.numbers(mode, index[order]), BLUE)
+    _draw_lines(factors, panels, time[order], factors.numbers(mode, index[order]), BLUE)
     _label_row(panels, shortened(factors.view.modes[mode]))
 
 
 def _draw_trajectories(
-    factors: FactorTables, mode: int, panels: dict[str, Axes], times: Array
+    factors: FactorTables, mode: int, panels: dict[str, Axes], span: Array
 ) -> None:
     labels, index = _best_known(factors, mode, _MOST_NODES)
-    across = on_time_axis(times, factors.view.model.schema.dates)
+    time = np.linspace(span[0], span[-1], _MOST_POINTS * _TIMES_PER_POINT)
     for place, node in enumerate(index):
         colour = colormaps["tab20"]((2 * place + place // 10) % 20)
-        _draw_lines(panels, across, factors.numbers(mode, np.full(len(times), node), times), colour)
+        numbers = factors.numbers(mode, np.full(len(time), node), time)
+        _draw_lines(factors, panels, time, numbers, colour)
     if len(index) > 1:
         last = list(panels.values())[-1]
         last.legend(last.lines, labels, loc="center left", bbox_to_anchor=(1, 0.5), fontsize=7)
@@ -94,12 +96,24 @@ def _draw_trajectories(
 
 
 def _draw_lines(
-    panels: dict[str, Axes], across: Array, numbers: dict[str, Array], colour: object
+    factors: FactorTables,
+    panels: dict[str, Axes],
+    time: Array,
+    numbers: dict[str, Array],
+    colour: Any,
 ) -> None:
+    """A long series is averaged over stretches, or its quick swings would hide all else."""
+
+    def averaged(series: Array) -> Array:
+        return np.array(
+            [part.mean() for part in np.array_split(series, min(len(time), _MOST_POINTS))]
+        )
+
+    across = on_time_axis(averaged(time), factors.view.model.schema.dates)
     for name, axes in panels.items():
-        mean, reach = numbers[name], _reach(numbers, name)
-        axes.fill_between(across, mean - reach, mean + reach, color=colour, alpha=0.15, linewidth=0)
-        axes.plot(across, mean, color=colour, linewidth=0.8 if len(across) < 1000 else 0.2)
+        mean, reach = averaged(numbers[name]), averaged(_reach(numbers, name))
+        axes.fill_between(across, mean - reach, mean + reach, color=colour, alpha=0.12, linewidth=0)
+        axes.plot(across, mean, color=colour, linewidth=0.9)
         thin_time_ticks(axes, across)
 
 

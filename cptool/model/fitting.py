@@ -34,6 +34,7 @@ def fit_rows(
         if len(training := portion.training):
             parts.append(encoder.encode(training))
         if test and portion.held is not None:
+            encoder.units.link(portion.rows.value[portion.held])  # refuses before the fit
             test.append(portion.rows[portion.held])
     if not parts:
         raise CptoolError("there are no entries to learn from")

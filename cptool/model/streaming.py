@@ -134,6 +134,7 @@ class Stream:
         encoder, (rows, held) = self.model.encoder, portion
         self._intake.taken(portion)
         if self._test and held is not None:
+            encoder.units.link(rows.value[held])  # refuses now what the test would at the end
             self._test.append(rows[held])
             rows, held = portion.training, None
         entries = encoder.encode(rows, self._method.batch_size, held)
