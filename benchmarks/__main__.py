@@ -47,7 +47,7 @@ def main() -> None:
 def write(rows: list[Row], description: str, stem: Path, quick: bool) -> None:
     table = pd.DataFrame(rows)
     write_csv(table, stem.with_suffix(".csv"))
-    title, _, note = description.partition("\n")
+    title, _, note = description.replace("`", "").partition("\n")
     cells = [list(map(cell_text, row)) for row in table.itertuples(index=False)]
     title = title.rstrip(".") + (" (quick scale: not for quoting)" if quick else "")
     text = markdown([Table(title, list(table.columns), cells, note=note)])

@@ -53,7 +53,7 @@ def _score(bench: Bench, dataset: str, name: str, repeat: int) -> tuple[float, f
 
 def run(bench: Bench) -> Iterator[Row]:
     repeats = range(bench.scale(5, 2))
-    with Parallel(bench.scale(2, 1)) as parallel:
+    with Parallel(2) as parallel:
         for dataset in DATASETS:
             for name, tool in tools(bench, dataset).items():
                 if not bench.wants(f"{dataset} {name}"):

@@ -5,7 +5,6 @@ Each is timed on training alone, with its input already in the form that it want
 
 import io
 import logging
-import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import redirect_stderr, redirect_stdout
@@ -18,14 +17,14 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_matrix
 
-from benchmarks.harness import process, timed
+from benchmarks.harness import timed
 from cptool.bench.datasets import Problem
 from cptool.entries import Array, Cells, Entries
 from cptool.methods.registry import method_class
 from cptool.methods.settings import Settings
 from cptool.metrics import rmse
 
-VW = (sys.executable, "-m", "vowpalwabbit", "--quiet", "-b", 20, "--hash", "all")
+VW_OPTIONS = ("--quiet", "-b", 20, "--hash", "all")
 
 
 class Fit(NamedTuple):
@@ -49,7 +48,7 @@ def _shape(problem: Problem) -> tuple[int, ...]:
 def write_vw(cells: Cells, value: Array, path: Path, prefix: str = "") -> Path:
     """Lines such as `4 |a 12 |b 907`. `prefix` goes before each id."""
     modes = "".join(f" |{name} {prefix}%d" for name in ascii_lowercase[: cells.order])
-    with path.open("a") as file:
+    with path.open("w") as file:
         rows = zip(value.tolist(), *cells.index.T.tolist(), strict=True)
         file.writelines(map(f"%.6g{modes}\n".__mod__, rows))
     return path
@@ -60,7 +59,12 @@ def vw_rank_options(rank: int) -> tuple[object, ...]:
 
 
 def vowpal_wabbit(problem: Problem, rank: int, scratch: Path, rate: float = 1.0) -> Fit:
-    """`--rank` for two modes, and `--lrq` at `rate` for more. Parsing text is part of its time."""
+    """`--rank` for two modes, and `--lrq` at `rate` for more.
+
+    Its time includes parsing text, but not setting up its table of weights.
+    """
+    from vowpalwabbit import Workspace
+
     scratch = Path(tempfile.mkdtemp(dir=scratch))
     train, model, out = problem.train, scratch / "vw.model", scratch / "vw.out"
     pairs = map("".join, combinations(ascii_lowercase[: train.order], 2))
@@ -68,15 +72,17 @@ def vowpal_wabbit(problem: Problem, rank: int, scratch: Path, rate: float = 1.0)
     options = vw_rank_options(rank) if train.order == 2 else lrq
 
     def run(cells: Cells, value: Array, *more: object) -> float:
-        (text := scratch / "vw.txt").unlink(missing_ok=True)
-        return process(*VW, "-d", write_vw(cells, value, text), *more).seconds
+        words = (*VW_OPTIONS, "-d", write_vw(cells, value, scratch / "vw.txt"), *more)
+        seconds, workspace = timed(lambda: Workspace(arg_list=list(map(str, words))))
+        workspace.finish()
+        return seconds
 
     def predict(cells: Cells) -> Array:
         run(cells, np.zeros(len(cells)), "-t", "-i", model, "-p", out)
         return np.loadtxt(out)
 
-    start_up = run(train[:0], train.value[:0], *options, "-f", model)
-    return Fit(max(run(train, train.value, *options, "-f", model) - start_up, 1e-3), predict)
+    set_up = min(run(train[:1], train.value[:1], *options) for _ in range(3))
+    return Fit(run(train, train.value, *options, "-f", model) - set_up, predict)
 
 
 def river_model(order: int, rank: int, sparse: bool = False) -> Any:

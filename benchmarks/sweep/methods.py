@@ -36,7 +36,7 @@ def methods(bench: Bench) -> Iterator[Row]:
                 yield case.skipped(f"every entry would visit a core of {core:,} numbers")
                 continue
             try:
-                yield from _measure(case, entries, floors, 10 if data.name == "large" else 2)
+                yield from _measure(case, entries, floors, 6 if data.name == "large" else 2)
             except CptoolError as error:
                 yield case.skipped(str(error))
 

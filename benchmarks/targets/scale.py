@@ -1,6 +1,7 @@
 """Whole processes on large files."""
 
 import shutil
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -36,7 +37,15 @@ def text_files(bench: Bench) -> Iterator[Row]:
     )
     lines = rivals.write_vw(block, block.value.round(4), bench.scratch / "block.vw", prefix="id")
     options = (*rivals.vw_rank_options(10), "-f", bench.scratch / "text.vw")
-    vw = process(*rivals.VW, "-d", _repeated(lines, 2), *options)
+    vw = process(
+        sys.executable,
+        "-m",
+        "vowpalwabbit",
+        *rivals.VW_OPTIONS,
+        "-d",
+        _repeated(lines, 2),
+        *options,
+    )
     case = f"stream {2 * len(block):,} CSV rows with text ids to a saved model"
     yield goal(case, SECONDS, medium.seconds, "Vowpal Wabbit", vw.seconds, most=1 / 3)
     case, peer = f"stream {10 * len(block):,} CSV rows", f"{len(block):,} rows"

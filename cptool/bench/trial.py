@@ -63,7 +63,7 @@ def _measure(cell: Cell, kind: type[Method], settings: Settings, problem: Proble
 
 def _warm_up(kind: type[Method], settings: Settings, problem: Problem) -> None:
     """Get imports and first calls out of the way, on a few entries."""
-    if (key := (kind.__qualname__, replace(settings, seed=0), problem.train.order)) not in _warm:
+    if (key := (repr(kind), replace(settings, seed=0), problem.train.order)) not in _warm:
         _warm.add(key)
         with suppress(Exception), one_thread():  # the real run reports what is wrong
             problem.method(kind, replace(settings, sweeps=1)).fit(problem.train[:WARM_UP_ENTRIES])
@@ -115,7 +115,7 @@ def _learning_curve(kind: type[Method], settings: Settings, problem: Problem, la
     Each point is a run of its own, since stopping one run part way would cut its batches.
     """
     curve: list[tuple[int, Any]] = [(len(problem.train), last)]
-    with suppress(CptoolError):  # too few entries for this method: the curve starts later
+    with suppress(Exception):  # too few entries for this method: the curve starts later
         while len(curve) < CURVE_POINTS and (count := curve[-1][0] // 2):
             method = problem.method(kind, settings)
             _, prediction = _fit(method, replace(problem, train=problem.train[:count]))

@@ -25,7 +25,7 @@ def _by_dataset(rows: pd.DataFrame, height: float = 2.5) -> tuple[Figure, list[A
     figure, panels = style.panels(len(groups), height=height)
     for axes, (dataset, results) in zip(panels, groups, strict=True):
         one_rank = results["rank"].nunique() == 1
-        axes.set_title(dataset + (views.rank_text(results) if one_rank else ""))
+        style.title(axes, dataset + (views.rank_text(results) if one_rank else ""))
     return figure, [(axes, results) for axes, (_, results) in zip(panels, groups, strict=True)]
 
 
@@ -66,7 +66,8 @@ def rmse_by_rank(summary: pd.DataFrame) -> Figure | None:
     places = [(kind, dataset) for kind in kinds for dataset in datasets]
     for axes, (kind, dataset) in zip(panels, places, strict=True):
         results = views.at(kinds[kind], dataset=dataset)
-        axes.set(title=dataset + kind, ylabel=RMSE)
+        style.title(axes, dataset + kind)
+        axes.set(ylabel=RMSE)
         if len(results):
             shown = style.leave_out_above(axes, results, style.ceiling(results))
             _against_rank(axes, shown, "rmse", ranks)
@@ -122,7 +123,8 @@ def time_by_rank(summary: pd.DataFrame) -> Figure | None:
     figure, panels = style.panels(len(groups), max(rows["dataset"].nunique(), 2))
     for axes, ((ratio, dataset), results) in zip(panels, groups, strict=True):
         _against_rank(axes, results, "seconds", sorted(results["rank"].unique()))
-        axes.set(title=f"{dataset}, test share {ratio:g}", ylabel=SECONDS)
+        style.title(axes, f"{dataset}, test share {ratio:g}")
+        axes.set(ylabel=SECONDS)
         style.log_scale(axes, "y")
     style.add_legend(figure)
     return figure

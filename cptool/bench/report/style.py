@@ -1,6 +1,7 @@
 """One look for every figure: a style per method, panels, legends, and room for outliers."""
 
 import math
+import textwrap
 import zlib
 from collections.abc import Sequence
 from typing import Any
@@ -82,6 +83,10 @@ def panels(count: int, columns: int = 3, height: float = 2.5) -> tuple[Figure, l
     rows = math.ceil(count / columns)
     figure = Figure((max(2.9 * columns, 4.6), height * rows), layout="constrained")
     return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
+
+
+def title(axes: Axes, text: str) -> None:
+    axes.set_title(textwrap.fill(text, 36))  # a file's name may be long
 
 
 def add_legend(figure: Figure, by_method: bool = True) -> None:
