@@ -1,5 +1,7 @@
 """The `cptool` program: its commands, and how their errors reach the user."""
 
+import atexit
+import gc
 import logging
 import pkgutil
 import sys
@@ -15,6 +17,7 @@ COMMANDS = (
     *("stream", "fit", "predict", "impute", "recommend", "fold-in", "explain", "export"),
     *("info", "download", "prepare", "bench", "plot"),
 )
+_OBJECTS_BETWEEN_COLLECTIONS = 300_000
 
 
 def make_app(arguments: list[str]) -> typer.Typer:
@@ -33,8 +36,16 @@ class _Remarks(logging.Handler):
         remark(record.getMessage())
 
 
+def _spare_collections() -> None:
+    """Importing numba makes very many lasting objects, which are slow to search for garbage."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
+
+
 def main(arguments: list[str] | None = None) -> None:
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        _spare_collections()
     log, remarks = logging.getLogger("cptool"), _Remarks()
     log.setLevel(logging.INFO)
     log.addHandler(remarks)

@@ -63,6 +63,7 @@ def stream(
             outcome = _run(run, source, save, checkpoint_every)
             if received:
                 _announce_stop(outcome, save)
+            _remark_on_late_rows(outcome.model)
             conclude(outcome, None if received else test, save, score.json)
         if save:
             remove_own_checkpoint(run.model, save)
@@ -95,6 +96,14 @@ def _run(run: "Stream", source: "Source", save: Path | None, every: float) -> "O
         if save is None:
             return run.run(watch)
         return run.run(watch, lambda model: save_model(model, checkpoint_path(save)), every)
+
+
+def _remark_on_late_rows(model: "Model") -> None:
+    if late := getattr(model.method, "late", 0):
+        remark(
+            f"{late:,} of the model's {model.entries:,} entries came late, and were learned as of "
+            "the latest time before them; sort the rows by time, or use fit."
+        )
 
 
 def _announce_stop(outcome: "Outcome", save: Path | None) -> None:

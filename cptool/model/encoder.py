@@ -16,6 +16,7 @@ from cptool.entries import Array, Cells, Entries
 from cptool.errors import CptoolError
 from cptool.kernels.encoding import count_kernel
 from cptool.methods.contract import Method, State
+from cptool.methods.full_filter import FullFilter
 from cptool.model.answers import beside
 from cptool.model.units import Units
 
@@ -33,6 +34,8 @@ class Encoder:
         Whether the method sees the logarithms of the values.
     scaled, centred
         Whether each variable of a wide table gets its own scale, and its own centre too.
+    divided
+        Whether a single value column is brought near 1 by a power of two.
     """
 
     def __init__(
@@ -42,6 +45,7 @@ class Encoder:
         log: bool = False,
         scaled: bool = True,
         centred: bool = True,
+        divided: bool = False,
     ) -> None:
         self.schema = schema
         self.timed = timed
@@ -52,13 +56,14 @@ class Encoder:
         self.vocabularies = [Vocabulary() for _ in self.modes]
         # Standard-library arrays grow in place, and add to one number quickly.
         self.tallies = [array("q") for _ in self.modes]
-        self.units = Units(log, self.variable_mode if scaled else None, centred)
+        self.units = Units(log, self.variable_mode if scaled else None, centred, divided)
 
     @classmethod
     def suited_to(cls, method: type[Method], noise: str, schema: Schema, log: bool = False) -> Self:
         """An encoder that leaves yes/no values alone, and non-negative ones non-negative."""
         centred = not getattr(method, "non_negative", False)
-        return cls(schema, method.timed, log, scaled=noise != "binary", centred=centred)
+        scaled, finds_own_units = noise != "binary", issubclass(method, FullFilter)
+        return cls(schema, method.timed, log, scaled, centred, scaled and not finds_own_units)
 
     @property
     def order(self) -> int:
@@ -140,6 +145,8 @@ class Encoder:
 
     def state(self) -> State:
         state = {"units": self.units.table}
+        if self.units.divisor.needed:
+            state["divisor"] = self.units.divisor.state()
         for mode, vocabulary in enumerate(self.vocabularies):
             state |= {f"{mode}/ids/{name}": part for name, part in vocabulary.state().items()}
             state[f"{mode}/counts"] = np.array(self.tallies[mode], np.int64)
@@ -147,6 +154,8 @@ class Encoder:
 
     def restore(self, state: Mapping[str, Array]) -> None:
         self.units.table = np.array(state["units"], np.float64, order="C")
+        if self.units.divisor.needed:
+            self.units.divisor.restore(state["divisor"])
         for mode, vocabulary in enumerate(self.vocabularies):
             vocabulary.restore(under(f"{mode}/ids/", state))
             self.tallies[mode] = array("q", state[f"{mode}/counts"].astype(np.int64).tobytes())

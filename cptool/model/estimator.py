@@ -68,6 +68,7 @@ class Estimator(Parameterised):
             self._model = model
             self._finder = RowFinder(model.encoder, adding=False)
             self._adder = RowFinder(model.encoder, adding=True)
+            self._divisor = model.encoder.units.divisor
         return self
 
     def __getstate__(self) -> dict[str, Any]:
@@ -110,7 +111,7 @@ class Estimator(Parameterised):
         if (model := self._model) is None:
             return 0.0
         if index := self._finder.find(x):
-            return model.method.predict_one(index)
+            return model.method.predict_one(index) * self._divisor.value
         if (mean := self.predict(one_row(x))).size > 1:
             raise CptoolError("the model has several variables; name one, or use predict")
         return float(mean.item())
@@ -210,8 +211,8 @@ class StreamingEstimator(Estimator):
         """`partial_fit` for one row, a sequence of ids or a dict by column, but far quicker."""
         model: Any = self._model
         learnable = model and (y in (0, 1) if model.binary else -inf < y < inf)
-        if learnable and (index := self._adder.find(x)):
-            model.method.learn_one(index, y)
+        if learnable and self._divisor.settled and (index := self._adder.find(x)):
+            model.method.learn_one(index, y / self._divisor.value)
             model.encoder.count_one(index)
             model.entries += 1
         else:

@@ -52,7 +52,7 @@ def explain(
     index = np.column_stack([named[mode].index for mode in range(len(modes))])
     cells = Cells(index=index, time=None if view.time is None else np.array([view.time]))
     columns = model.forecast(cells).columns(level)
-    centre, scale = (float(np.sum(unit)) for unit in model.encoder.units.centre_and_scale(index))
+    centre, scale = _variable_units(model, index[0])
     parts = {name: scale * part for name, part in _parts(view, index[0]).items()}
     parts["centre"] += centre
     return Explanation(
@@ -63,6 +63,14 @@ def explain(
         nodes=[_node(view, mode, named[mode], neighbours, scale) for mode in range(len(modes))],
         time=None if view.time is None else format_time(view.time, model.schema.dates),
     )
+
+
+def _variable_units(model: Model, index: Array) -> tuple[float, float]:
+    units = model.encoder.units
+    if units.variable_mode is None:
+        return 0.0, 1.0
+    centre, scale = units.of_variables(index[units.variable_mode])
+    return float(centre), float(scale)
 
 
 def _parts(view: FactorView, index: Array) -> dict[str, float]:

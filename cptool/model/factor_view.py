@@ -58,7 +58,10 @@ class FactorView:
         return isinstance(self.method, Moving) or self.method.has_biases
 
     def scaling(self) -> Scaling:
-        return self.method.scaling()
+        """In the user's units, but for a logarithm and the units of a wide table's variables."""
+        centre, scale, noise = self.method.scaling()
+        divisor = self.model.encoder.units.divisor.value
+        return Scaling(centre * divisor, scale * divisor, noise)
 
     def learned(self, mode: int) -> Named:
         if mode == self.model.encoder.order:

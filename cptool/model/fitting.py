@@ -7,7 +7,6 @@ from dataclasses import replace
 from cptool.data.columns import Schema
 from cptool.data.rows import Rows
 from cptool.errors import CptoolError
-from cptool.methods.contract import StreamingMethod
 from cptool.model.encoder import Encoder
 from cptool.model.intake import Intake
 from cptool.model.outcome import Outcome
@@ -43,8 +42,8 @@ def fit_rows(
         encoder, lambda: parts.sample(_RANK_SAMPLE, intake.seed), more_to_come=False
     )
     model.entries = parts.entries
-    one_pass = recipe.kind.fit_parts is StreamingMethod.fit_parts and not recipe.kind.timed
-    ordered = parts.shuffled(intake.seed) if one_pass else parts
+    shuffles = recipe.kind.one_pass and not recipe.kind.timed
+    ordered = parts.shuffled(intake.seed) if shuffles else parts
     outcome = Outcome(model, parts.entries, intake.skipped)
     with outcome.timing():
         model.method.fit_parts(ordered)

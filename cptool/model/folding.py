@@ -117,7 +117,7 @@ def _regression(view: FactorView, entries: Entries, mode: int, node: Array) -> R
         for other in range(entries.order)
         if other != mode
     ).mean
-    centre, scale, _ = view.scaling()
+    centre, scale, _ = view.method.scaling()
     rows = design(others)
     noise = _noise(view, entries, mode, rows)
     return Regression(node, rows, others[:, -1], (entries.value - centre) / scale, noise)
@@ -134,4 +134,4 @@ def _noise(view: FactorView, entries: Entries, mode: int, rows: Array) -> Array:
     if prior is None or total is None or view.model.binary:
         return np.broadcast_to(noise, len(entries))
     own = np.einsum("ij,ij->i", rows @ prior[0], rows)
-    return np.maximum(total / view.scaling().scale ** 2 - own, noise)
+    return np.maximum(total / view.method.scaling().scale ** 2 - own, noise)

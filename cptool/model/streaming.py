@@ -154,7 +154,7 @@ class Stream:
 
     def _score(self, work: _Work, means: Array, tested: Prediction | None) -> None:
         outcome, log = self.outcome, self.model.encoder.units.log
-        if self.model.encoder.units.variable_mode is not None:
+        if self.model.encoder.units.rescales:
             means = work.centre + work.scale * means
         error = Forecast(Prediction(means, None), log).mean - work.value
         if tested and outcome.scorer and work.held is not None:

@@ -8,26 +8,34 @@ from cptool.entries import Array, Prediction
 from cptool.errors import CptoolError
 from cptool.kernels.encoding import CENTRE, SCALE, UNIT_COLUMNS, standardise_kernel
 from cptool.metrics import half_width
+from cptool.model.divisor import Divisor
 
 
 class Units:
     """An optional logarithm, then a centre and a scale for each variable of a wide table.
 
     `variable_mode` is None where values need no standardising. `centred` is false for methods that
-    must see non-negative values as non-negative.
+    must see non-negative values as non-negative. With no variables, values may be `divided` instead.
     """
 
-    def __init__(self, log: bool, variable_mode: int | None, centred: bool = True) -> None:
+    def __init__(
+        self, log: bool, variable_mode: int | None, centred: bool = True, divided: bool = False
+    ) -> None:
         self.log = log
         self.variable_mode = variable_mode
-        self.centred = centred
+        self.divisor = Divisor(needed=divided and variable_mode is None)
+        self.centred = centred and not self.divisor.needed
         self.table = np.zeros((0, UNIT_COLUMNS))
+
+    @property
+    def rescales(self) -> bool:
+        return self.variable_mode is not None or self.divisor.value != 1
 
     def learn(self, index: Array, value: Array, batch_size: int, counted: Array) -> Array:
         """`forward`, after each batch's `counted` values have refined any unsettled units."""
         value = np.require(self.link(value), np.float64, ["C", "W"])
         if self.variable_mode is None or not len(value):
-            return value
+            return self.divisor.learn(value, batch_size or 1, counted)
         if (new := index[:, self.variable_mode].max() + 1 - len(self.table)) > 0:
             self.table = np.vstack([self.table, _blank_rows(new)])
         result, scratch = np.empty(len(value)), np.empty_like(self.table)
@@ -41,7 +49,7 @@ class Units:
     def centre_and_scale(self, index: Array) -> tuple[Array | float, Array | float]:
         """For each cell, so that linked value = centre + scale * the method's value."""
         if self.variable_mode is None:
-            return 0.0, 1.0
+            return 0.0, self.divisor.value
         return self.of_variables(index[:, self.variable_mode])
 
     def of_variables(self, variable: Array) -> tuple[Array, Array]:
@@ -56,7 +64,7 @@ class Units:
         return standard
 
     def back(self, index: Array, prediction: Prediction, binary: bool = False) -> "Forecast":
-        if self.variable_mode is not None:
+        if self.rescales:
             centre, scale = self.centre_and_scale(index)
             mean, variance = prediction
             variance = None if variance is None else variance * scale**2
