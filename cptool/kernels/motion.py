@@ -2,14 +2,12 @@
 
     x(t) = anchor + d(t)
 
-Each coordinate of d is a random walk that reverts to zero at its own RATE and has its own stationary
-VARIANCE (an Ornstein-Uhlenbeck process). These two vectors are a mode's `dynamics`.
+Each coordinate of d is a random walk that reverts to zero at its own RATE and has its own
+stationary VARIANCE (an Ornstein-Uhlenbeck process). The two vectors are a mode's `dynamics`.
 """
 
-import math
 from functools import cache
 
-import numpy as np
 from numba import types
 
 from cptool.entries import Array

@@ -1,12 +1,13 @@
 """The filter of bscp-plus: a Kalman step on the model linearised at the nodes' means."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numba import types
 
 from cptool.entries import Array
-from cptool.kernels.compiler import INDEX, NUMBERS, MATRIX, TABLE, Kernel, build, helper, tables
+from cptool.kernels.compiler import INDEX, MATRIX, NUMBERS, TABLE, Kernel, build, helper, tables
 from cptool.kernels.gaussian_node import (
     fetch,
     find_gains,
@@ -22,7 +23,9 @@ from cptool.kernels.noise import filter_response, level_of, noise_variance
 from cptool.kernels.vector import Vec, load, total, width_of, zeros32
 
 VISITS = types.int32[::1]
-_LEAST_GAIN, _EXPLORING_GAIN = 1e-4, 2e-2
+_LEAST_GAIN, _EXPLORING_GAIN = 1e-5, 0.03
+# Static nodes are asked about all of the stream, so their noise level looks far back.
+_HINDSIGHT = 0.25
 _AHEAD = 4
 
 
@@ -35,6 +38,8 @@ def absorb(
     kind: int,
     value: float,
     level: Pointer,
+    openness: float,
+    hindsight: float,
     work: Pointer,
     like: Vec,
 ) -> tuple[float, float]:
@@ -43,10 +48,10 @@ def absorb(
     slopes, gains = work, work + order * width
     mean = find_slopes(nodes, order, size, slopes, like)
     variance = find_gains(nodes, order, size, slopes, gains, like)
-    pull, weight = filter_response(kind, value, mean, variance, level)
+    pull, weight = filter_response(kind, value, mean, variance, level, hindsight)
     # The more is still unexplained, the more a node stays open to change.
     noise = noise_variance(level)
-    least = np.float32(noise * (_LEAST_GAIN + _EXPLORING_GAIN * min(noise, 1.0)))
+    least = np.float32(noise * (_LEAST_GAIN + openness * min(noise, 1.0)))
     for k in range(order):
         slope, gain = slopes + k * width, gains + k * width
         own = total(load(gain, like) * load(slope, like))
@@ -68,6 +73,7 @@ def filter_kernel(order: int, width: int) -> Kernel:
         value: Array,
         visits: Array,
         means: Array,
+        exploring_turns: int,
         size: int,
         seed: int,
         kind: int,
@@ -97,11 +103,14 @@ def filter_kernel(order: int, width: int) -> Kernel:
                     start(modes[k], jitter, seed, k, index[n, k], size, like)
             level = level_of(levels, row(index, n), variable_mode)
             reading = (value[n] - centre) * inverse_scale
-            mean, _ = absorb(nodes, priors, order, size, kind, reading, level, work, like)
+            openness = _EXPLORING_GAIN * (turn < exploring_turns)
+            mean, _ = absorb(
+                nodes, priors, order, size, kind, reading, level, openness, _HINDSIGHT, work, like
+            )
             means[n] = centre + scale * mean
 
     arrays = (tables(order), TABLE, MATRIX, INDEX, NUMBERS, VISITS, NUMBERS)
-    return build(filter_entries, *arrays, *[types.int64] * 4, *[types.float64] * 2)
+    return build(filter_entries, *arrays, *[types.int64] * 5, *[types.float64] * 2)
 
 
 @cache
@@ -124,3 +133,18 @@ def moments_kernel(order: int, width: int) -> Kernel:
                 variances[n] = find_gains(nodes, order, size, slopes, gains, like)
 
     return build(predict_moments, tables(order), INDEX, types.int64, NUMBERS, NUMBERS)
+
+
+@cache
+def one_mean_kernel(order: int, width: int) -> Kernel:
+    def predict_one_mean(modes: tuple[Array, ...], index: tuple[int, ...], size: int) -> float:
+        like = zeros32(width)
+        nodes, slopes = stack(order, row(modes[0], 0)), stack(order, like)
+        for k in range(order):
+            nodes[k] = node_or_prior(modes[k], index[k], like)
+        return find_slopes(nodes, order, size, slopes, like)
+
+    arguments = (tables(order), types.UniTuple(types.int64, order), types.int64)
+    # Numba's check of the arguments' types would take longer than all the rest.
+    kernel: Any = build(predict_one_mean, *arguments)
+    return kernel.get_overload(arguments)

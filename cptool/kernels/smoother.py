@@ -10,12 +10,11 @@ import numpy as np
 from numba import types
 
 from cptool.entries import Array
-from cptool.kernels.compiler import NUMBERS, MATRIX, TABLE, Kernel, build, helper
+from cptool.kernels.compiler import MATRIX, NUMBERS, TABLE, Kernel, build, helper
 from cptool.kernels.linalg import combine_rows, copy_rows, diagonal, invert
 from cptool.kernels.memory import Pointer, node, row, stack
-from cptool.kernels.motion import VARIANCE, RATE
+from cptool.kernels.motion import RATE, VARIANCE
 from cptool.kernels.vector import Vec, fill, lane_numbers, load, store, where, width_of, zeros64
-
 
 # Steps are tallied by the length of their gap. The last bin is for a node's first state.
 GAP_BINS = 48
@@ -39,19 +38,16 @@ def _fill_links(times: Array, dynamics: Array, links: Array, size: int, like: Ve
 @helper
 def _move_anchor(
     anchor: Pointer, prior: Array, matrix: Pointer, slope: Vec, work: Pointer, size: int
-) -> Vec:
-    """Take a Newton step with the prior added, leave the covariance in `matrix`, return the step."""
+) -> None:
+    """Take a Newton step with the prior added, and leave the covariance in `matrix`."""
     width = width_of(slope)
     for i in range(size):
         store(matrix + i * width, load(matrix + i * width, slope) + load(row(prior, i + 1), slope))
     store(
         work, slope + load(row(prior, 0), slope) - combine_rows(row(prior, 1), anchor, size, slope)
     )
-    step = (
-        combine_rows(matrix, work, size, slope) if invert(matrix, size, slope) else fill(0, slope)
-    )
-    store(anchor, load(anchor, slope) + step)
-    return step
+    if invert(matrix, size, slope):
+        store(anchor, load(anchor, slope) + combine_rows(matrix, work, size, slope))
 
 
 @helper

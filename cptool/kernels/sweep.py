@@ -15,7 +15,7 @@ import numpy as np
 from numba import types
 
 from cptool.entries import Array
-from cptool.kernels.compiler import INDEX, NUMBERS, MATRIX, TABLE, Kernel, build, helper, tables
+from cptool.kernels.compiler import INDEX, MATRIX, NUMBERS, TABLE, Kernel, build, helper, tables
 from cptool.kernels.gaussian_node import fetch, find_slopes, is_started, node_or_prior
 from cptool.kernels.linalg import combine_rows, copy_rows, invert
 from cptool.kernels.memory import Pointer, node, row, stack
@@ -96,14 +96,14 @@ def statistics_kernel(order: int, width: int) -> Kernel:
         first: int,
         size: int,
         kind: int,
-        variable_mode: int,
+        noise_mode: int,
         centre: float,
         scale: float,
     ) -> None:
         """Add the entries of nodes first..first + len(recent) - 1 to `recent` plus `earlier`.
 
         `turns` counts each node's entries modulo 256. Unless `misfits` is empty, it gains the
-        count and the misfit of the entries at each noise level.
+        count and the misfit of the entries for each row of the table of `noise_mode`.
         """
         like = zeros32(width)
         nodes, slopes = stack(order, row(recent, 0)), stack(order, like)
@@ -114,7 +114,7 @@ def statistics_kernel(order: int, width: int) -> Kernel:
             count = 0
             for n in range(block, min(block + _BLOCK, len(index))):
                 owned[count] = n
-                count += np.uint64(index[n, mode] - first) < np.uint64(len(recent))
+                count += int(np.uint64(index[n, mode] - first) < np.uint64(len(recent)))
             for turn in range(count):
                 n, soon = owned[turn], owned[min(turn + _AHEAD, count - 1)]
                 fetch(row(recent, index[soon, mode] - first), size, like)
@@ -132,7 +132,7 @@ def statistics_kernel(order: int, width: int) -> Kernel:
                     variance = total(own + (z_with_f + cross) * load(nodes[0], like))
                     for k in range(1, order):
                         variance += nodes[k][size * width + size - 1]
-                level = 0 if variable_mode < 0 else index[n, variable_mode] + 1
+                level = index[n, noise_mode] + 1
                 reading = (value[n] - centre) * inverse_scale
                 pull, weight, misfit = sweep_response(kind, reading, mean, variance, noises[level])
                 if len(misfits):

@@ -11,7 +11,7 @@ from cptool.entries import Array
 from cptool.kernels.compiler import INDEX, MATRIX, NUMBERS, TABLE, Kernel, build, tables
 from cptool.kernels.gaussian_node import find_gains, find_slopes, is_started, start
 from cptool.kernels.memory import node, row, stack
-from cptool.kernels.noise import BINARY, STRETCH, level_of, noise_variance
+from cptool.kernels.noise import BINARY, level_of, predictive_variance
 from cptool.kernels.plus import VISITS, absorb
 from cptool.kernels.tracking import LAST_TIME, advance, look_ahead, open_step
 from cptool.kernels.vector import load, store, zeros32
@@ -76,7 +76,7 @@ def time_filter_kernel(order: int, width: int) -> Kernel:
                 variance = find_gains(nodes, order, size, work, work + order * width, like)
                 if kind != BINARY:
                     level = level_of(levels, row(asked_index, answered), variable_mode)
-                    variance = (variance + noise_variance(level)) * level[STRETCH] * scale * scale
+                    variance = predictive_variance(level, variance) * scale * scale
                 answers[answered, 0], answers[answered, 1] = centre + scale * mean, variance
                 answered += 1
 
@@ -95,7 +95,7 @@ def time_filter_kernel(order: int, width: int) -> Kernel:
                 nodes[k] = this
             level = level_of(levels, row(index, n), variable_mode)
             reading = (value[n] - centre) / scale
-            mean, _ = absorb(nodes, priors, order, size, kind, reading, level, work, like)
+            mean, _ = absorb(nodes, priors, order, size, kind, reading, level, 0.0, 0.0, work, like)
             means[n] = centre + scale * mean
         return answered
 

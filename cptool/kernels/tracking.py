@@ -142,7 +142,7 @@ def advance(
     size: int,
     like: Vec,
 ) -> None:
-    """Close the node's step and move it on to `time`. Its anchor is the mean of where it has been."""
+    """Close the node's step and move it on to `time`. Its anchor is its running mean."""
     gap, counters = time - log[LAST_TIME], row(dynamics, COUNTERS)
     counters[STEPS_TAKEN] += 1
     if counters[STEPS_TAKEN] <= _STEPS_TO_SET_UNIT:

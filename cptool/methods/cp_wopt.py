@@ -1,15 +1,14 @@
 """CP-WOPT (Acar et al., "Scalable tensor factorizations for incomplete data", 2011)."""
 
 from collections.abc import Callable
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
 from cptool.entries import Array, Entries
-from cptool.errors import NotApplicable
 from cptool.methods.point import PointCP
 from cptool.methods.tabled import require_finite
+from cptool.methods.torch_device import torch_on
 
 _TOLERANCE = 1e-6
 
@@ -24,11 +23,9 @@ class CPWOPT(PointCP):
     uses = frozenset({"rank", "seed", "ridge", "sweeps", "device"})
 
     def _estimate(self, entries: Entries, shape: tuple[int, ...]) -> None:
-        if find_spec("torch") is None:
-            raise NotApplicable("cp-wopt needs torch; install it with: pip install 'cptool[torch]'")
-        from cptool.methods.wopt_objective import Objective, usable_device
+        _, device = torch_on(self.settings.device)
+        from cptool.methods.wopt_objective import Objective
 
-        device = usable_device(self.settings.device)
         self._start(shape)
         factors = [rows[1:, : self.rank] for rows in self.rows]
         objective = Objective(entries, shape, self.settings.ridge or 0.0, device)

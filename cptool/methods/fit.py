@@ -13,10 +13,10 @@ from cptool.methods.full_filter import REVIEW_GROWTH
 from cptool.methods.plus import BSCPPlus
 from cptool.methods.settings import Settings
 from cptool.methods.sums import Crew
-from cptool.methods.sweeping import STRIDE, WATCHED_ENTRIES, Sweeper, workforce
+from cptool.methods.sweeping import STRIDE, SWEEP_SETTINGS, WATCHED_ENTRIES, Sweeper, workforce
 
 MOST_SWEEPS = 200
-TOLERANCE = 0.004
+TOLERANCE = 0.003
 STARTING_SAMPLE = 500_000
 _NEGLIGIBLE = 1e-3
 
@@ -24,7 +24,7 @@ _NEGLIGIBLE = 1e-3
 class BSCPFit(BSCPPlus):
     """After `fit`, `learn` carries on as bscp-plus. See docs/bscp-plus.md for the derivation."""
 
-    uses = BSCPPlus.uses | {"sweeps"}
+    uses = BSCPPlus.uses | SWEEP_SETTINGS
     one_pass = False
 
     def __init__(self, order: int, settings: Settings, variable_mode: int | None = None) -> None:
@@ -44,11 +44,16 @@ class BSCPFit(BSCPPlus):
         if self.scale.flat:
             return
         self.factors.jitter[:] = 0
+        if (noise_mode := self.variable_mode) is None:
+            noise_mode = int(np.argmax(self.factors.started()))
+        levels = np.arange(len(counts[noise_mode]) + 1) * (self.variable_mode is not None)
         with workforce(self.settings, parts, counts) as (sums, crew):
-            levels, solve = np.arange(len(self.noise.variances())), partial(self._solve, crew)
-            sweeper = Sweeper(
-                self, self.factors.arrays(), levels, sums, solve, sample[:WATCHED_ENTRIES]
+            modes, solve, watched = (
+                self.factors.rows,
+                partial(self._solve, crew),
+                sample[:WATCHED_ENTRIES],
             )
+            sweeper = Sweeper(self, modes, noise_mode, levels, sums, solve, watched)
             self.sweeps_taken = sweeper.converge(TOLERANCE, MOST_SWEEPS)
         self._pruned = True
 

@@ -16,7 +16,7 @@ from cptool.methods.probit import probability
 from cptool.methods.settings import NOISES, Settings
 from cptool.methods.value_scale import ValueScale
 
-FIRST_REVIEW = 500
+_FIRST_REVIEW = 500
 REVIEW_GROWTH = 1.5
 _LEAST_RATIO = 1e-6
 
@@ -33,7 +33,7 @@ class FullFilter(StreamingMethod):
         self.factors = FullNodes(order, settings.rank, settings.seed, clock=self.timed)
         self.noise = NoiseLevels(settings.noise, variable_mode)
         self.scale = ValueScale(settings.noise)
-        self.seen, self.next_review = 0, FIRST_REVIEW
+        self.seen, self.next_review = 0, _FIRST_REVIEW
 
     def _learn(self, entries: Entries, shape: tuple[int, ...]) -> Array:
         self._grow(shape)
@@ -116,5 +116,5 @@ class FullFilter(StreamingMethod):
     def restore(self, state: Mapping[str, Array]) -> None:
         self.factors.restore(state)
         self.noise.table.restore(state["noise"])
-        self.scale.ledger[:] = state["scale"]
+        self.scale.restore(state["scale"])
         self.seen, self.next_review = state["schedule"].tolist()

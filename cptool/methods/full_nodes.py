@@ -48,6 +48,7 @@ class FullNodes:
         self.size = rank + 1
         self.width = padded(self.size)
         self.tables = [NodeTable((self.size + 1) * self.width) for _ in range(self.order)]
+        self.rows = tuple(table.rows for table in self.tables)
         self.jitter = np.zeros((self.order, self.width), np.float32)
         self._start_mean = starting_means(order, rank)
         if clock:
@@ -55,12 +56,10 @@ class FullNodes:
         for mode in range(self.order):
             self.set_prior(mode, *self.starting_prior(mode), JITTER * (mode < order))
 
-    def arrays(self) -> tuple[Array, ...]:
-        return tuple(table.rows for table in self.tables)
-
     def grow(self, shape: tuple[int, ...]) -> None:
         for table, size in zip(self.tables, shape, strict=True):
             table.grow(size)
+        self.rows = tuple(table.rows for table in self.tables)
 
     def blocks(self, rows: Array) -> Array:
         """A view of node rows in which [j, 0] is a mean and [j, 1:] a covariance."""
@@ -68,11 +67,11 @@ class FullNodes:
 
     def moments(
         self, modes: tuple[Array, ...], index: Array, variance: bool
-    ) -> tuple[Array, Array | None]:
-        """The mean and the variance of f in cells that index these tables."""
+    ) -> tuple[Array, Array]:
+        """The mean of f in cells that index these tables, and its variance or an empty array."""
         means, variances = np.empty(len(index)), np.empty(len(index) if variance else 0)
         moments_kernel(self.order, self.width)(modes, index, self.size, means, variances)
-        return means, variances if variance else None
+        return means, variances
 
     def gaussians(self, mode: int, index: Array, covariance: bool = True) -> Gaussians:
         table = self.tables[mode]
@@ -174,13 +173,13 @@ class FullNodes:
         """The mean square of each component's part in f, over all cells."""
         squares = [
             np.square(rows[1:, : self.rank]).sum(axis=0) / max(count, 1)
-            for rows, count in zip(self.arrays(), self.started(), strict=True)
+            for rows, count in zip(self.rows, self.started(), strict=True)
         ]
         return np.prod(squares, axis=0)
 
     def started(self) -> list[int]:
         """The nodes in each mode that an entry has reached."""
-        return [int(np.count_nonzero(rows[1:, self.width])) for rows in self.arrays()]
+        return [int(np.count_nonzero(rows[1:, self.width])) for rows in self.rows]
 
     def restart_components(self, components: Array) -> None:
         """Give components their starting prior back, but at zero in one mode so that f stays."""
@@ -204,3 +203,4 @@ class FullNodes:
         self.jitter[:] = state["jitter"]
         for mode, table in enumerate(self.tables):
             table.restore(state[f"nodes{mode}"])
+        self.rows = tuple(table.rows for table in self.tables)

@@ -8,8 +8,10 @@ from cptool.kernels.noise import (
     COVERAGE,
     COVERED_SQUARE,
     LEAST_NOISE,
+    LEVEL_LENGTH,
     MISFIT,
     SCORED,
+    SETTLED,
     STRETCH,
 )
 from cptool.methods.node_table import NodeTable
@@ -17,9 +19,15 @@ from cptool.methods.probit import probability
 from cptool.methods.settings import NOISES
 
 STARTING_NOISE = 0.1
+_POOLED_ENTRIES = 5
 _STARTING_COUNT = 2.0
 _COUNT_AFTER_FIT = 1000.0
 _FEWEST_TO_CALIBRATE = 50
+
+
+def pooled_means(counts: Array, sums: Array, strength: float) -> Array:
+    """Each group's mean, after `strength` more entries at the mean of all."""
+    return (sums + strength * sums.sum() / counts.sum()) / (counts + strength)
 
 
 class NoiseLevels:
@@ -29,12 +37,12 @@ class NoiseLevels:
         self.binary = noise == "binary"
         self.kind = NOISES.index(noise)
         self.variable_mode = -1 if variable_mode is None else variable_mode
-        self.table = NodeTable(4, np.float64)
+        self.table = NodeTable(LEVEL_LENGTH, np.float64)
         self.reset()
 
     def reset(self, first_row: int = 0) -> None:
         noise = 1.0 if self.binary else STARTING_NOISE
-        self.table.rows[first_row:] = (_STARTING_COUNT, _STARTING_COUNT * noise, 1, 0)
+        self.table.rows[first_row:] = (_STARTING_COUNT, _STARTING_COUNT * noise, noise, 1, 0)
 
     def grow(self, shape: tuple[int, ...]) -> None:
         if self.variable_mode >= 0 and (new := self.table.grow(shape[self.variable_mode])):
@@ -42,7 +50,7 @@ class NoiseLevels:
 
     def variances(self) -> Array:
         """One for each row of the table."""
-        return self.table.rows[:, MISFIT] / self.table.rows[:, COUNT] + LEAST_NOISE
+        return self.table.rows[:, SETTLED]
 
     def rows_of(self, index: Array) -> Array | int:
         if self.variable_mode < 0:
@@ -53,9 +61,10 @@ class NoiseLevels:
     def estimate(self, counts: Array, misfits: Array) -> None:
         """Set each level to its entries' mean misfit, as one sweep over them found it."""
         if not self.binary:
-            rows, seen = self.table.rows, counts > 0
-            rows[seen, COUNT] = np.minimum(counts[seen], _COUNT_AFTER_FIT)
-            rows[seen, MISFIT] = rows[seen, COUNT] * misfits[seen] / counts[seen]
+            rows = self.table.rows
+            rows[:, COUNT] = np.minimum(counts + _POOLED_ENTRIES, _COUNT_AFTER_FIT)
+            rows[:, SETTLED] = pooled_means(counts, misfits, _POOLED_ENTRIES) + LEAST_NOISE
+            rows[:, MISFIT] = rows[:, COUNT] * rows[:, SETTLED]
 
     def calibrate(self, levels: Array, error: Array, variance: Array) -> None:
         """Make intervals cover, from fitted entries: each is scored as if it had been left out."""
@@ -68,15 +77,16 @@ class NoiseLevels:
             row[SCORED] = len(own)
 
     def prediction(
-        self, index: Array, mean: Array, variance: Array | None, centre: float, scale: float
+        self, index: Array, mean: Array, variance: Array, centre: float, scale: float
     ) -> Prediction:
         """From the moments of f, which it overwrites, to those of a reading."""
-        if self.binary and variance is not None:
+        if self.binary:
             return probability(mean, variance)
         mean *= scale
         mean += centre
-        if variance is not None:
-            rows = self.rows_of(index)
-            variance += self.variances()[rows]
-            variance *= self.table.rows[rows, STRETCH] * scale**2
+        if len(variance) < len(mean):
+            return Prediction(mean, None)
+        rows = self.rows_of(index)
+        variance += self.variances()[rows]
+        variance *= self.table.rows[rows, STRETCH] * scale**2
         return Prediction(mean, variance)

@@ -1,11 +1,13 @@
 """Choosing a rank from training entries alone."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
 from cptool.entries import Entries
 from cptool.errors import Breakdown, NotApplicable
+from cptool.kernels.indices import shape_of
 from cptool.methods.contract import Method
 from cptool.methods.settings import Settings
 from cptool.metrics import rmse
@@ -33,6 +35,7 @@ def choose_rank(
     if "rank" not in cls.uses or len(entries) < _FEWEST_ENTRIES:
         return settings.rank if more_to_come else min(settings.rank, 2)
     held = np.random.default_rng(settings.seed).random(len(entries)) < 0.1
+    full_rank = math.prod(sorted(shape_of(entries.index))[:-1])  # enough for any such tensor
     errors: dict[int, float] = {}
     best = CANDIDATES[0]
     for step, rank in enumerate(CANDIDATES):
@@ -45,7 +48,8 @@ def choose_rank(
             break
         if errors[rank] < errors[best] * (1 - _WORTHWHILE):
             best = rank
-        if step - CANDIDATES.index(best) >= 2 and rank >= _RANK_FOR_UNSEEN_DATA:
+        exhausted = step - CANDIDATES.index(best) >= 2 or rank >= full_rank
+        if exhausted and rank >= _RANK_FOR_UNSEEN_DATA:
             break
     if not more_to_come:
         return best

@@ -23,7 +23,7 @@ class Request(NamedTuple):
     mode: int
     size: int
     noise_kind: int
-    variable_mode: int
+    noise_mode: int
     noises: Array
     units: tuple[float, float]
     wants_misfits: bool
@@ -104,7 +104,7 @@ class Tally:
         self._kernel(
             *(request.modes, part.index, part.value, request.noises),
             *(self._recent[own], self._earlier[own], self._turns[share], self._misfits[share]),
-            *(request.mode, share.start, request.size, request.noise_kind, request.variable_mode),
+            *(request.mode, share.start, request.size, request.noise_kind, request.noise_mode),
             *request.units,
         )
 

@@ -9,13 +9,17 @@ import numpy as np
 
 from cptool.entries import Array, Entries
 from cptool.errors import CptoolError
+from cptool.kernels.noise import LEAST_NOISE
 from cptool.methods.full_filter import FullFilter
+from cptool.methods.noise_levels import pooled_means
 from cptool.methods.settings import Settings
 from cptool.methods.sums import Crew, LocalSums, Request, Sums
 
+SWEEP_SETTINGS = frozenset({"sweeps", "threads", "device", "scheduler"})
 STRIDE = 1.3
 """Overshooting each update a little converges faster, and to better optima."""
 WATCHED_ENTRIES = 20_000
+POOLING = 150
 _ENTRIES_PER_THREAD = 25_000
 
 
@@ -30,10 +34,10 @@ def workforce(
         if settings.scheduler and settings.device:
             raise CptoolError("choose either a scheduler or a device, not both")
         if settings.scheduler:
-            from cptool.methods.dask_sums import dask_sums
+            from cptool.methods.dask_sums import DaskSums, connected
 
-            with dask_sums(settings.scheduler, parts) as sums:
-                yield sums, crew
+            with connected(settings.scheduler) as client:
+                yield DaskSums(client, parts, counts), crew
         elif settings.device:
             from cptool.methods.torch_sums import TorchSums
 
@@ -46,12 +50,14 @@ def workforce(
 class Sweeper:
     """Sweeps the node tables `modes`, which `watched`, a sample of the entries, indexes.
 
-    `solve(mode, statistics)` updates one table. Row j of the variable mode's table has the noise
-    level `levels[j]`.
+    `solve(mode, statistics)` updates one table. Noise is told apart along `noise_mode`, whose row j
+    has the level `levels[j]`. Where rows share the only level, each still gets a mild weight of its
+    own, since some users, or days, are noisier than others.
     """
 
     method: FullFilter
     modes: tuple[Array, ...]
+    noise_mode: int
     levels: Array
     sums: Sums
     solve: Callable[[int, Array], None]
@@ -60,11 +66,11 @@ class Sweeper:
     def converge(self, tolerance: float, most: int) -> int:
         """Sweep until predictions move by less than `tolerance` noise deviations, and count."""
         factors, noise = self.method.factors, self.method.noise
-        levels = self._watched_levels()
+        levels = self.levels[self.watched.index[:, self.noise_mode] + 1]
         before, _ = factors.moments(self.modes, self.watched.index, False)
-        taken = 0
+        noises, taken = noise.variances()[self.levels], 0
         while taken < (self.method.settings.sweeps or most):
-            self._sweep()
+            noises = self._sweep(noises)
             taken += 1
             after, _ = factors.moments(self.modes, self.watched.index, False)
             if np.mean(np.square(after - before) / noise.variances()[levels]) < tolerance**2:
@@ -75,23 +81,22 @@ class Sweeper:
         noise.calibrate(levels, (self.watched.value - centre) / scale - mean, variance)
         return taken
 
-    def _watched_levels(self) -> Array:
-        mode = self.method.variable_mode
-        if mode is None:
-            return np.zeros(len(self.watched), np.int64)
-        return self.levels[self.watched.index[:, mode] + 1]
-
-    def _sweep(self) -> None:
-        noise, size = self.method.noise, self.method.factors.size
+    def _sweep(self, noises: Array) -> Array:
+        """Update every mode under these noise variances, and return the next ones."""
+        noise, size, units = self.method.noise, self.method.factors.size, self.method.scale.units()
         for mode in range(len(self.modes)):
             last = mode == len(self.modes) - 1
-            noises, units = noise.variances()[self.levels], self.method.scale.units()
             request = Request(
-                self.modes, mode, size, noise.kind, noise.variable_mode, noises, units, last
+                self.modes, mode, size, noise.kind, self.noise_mode, noises, units, last
             )
             statistics, misfits = self.sums.add_up(request)
             self.solve(mode, statistics)
             del statistics  # as large as the table: free it before the next mode's is made
-        by_level = [np.bincount(self.levels, sums, len(noise.variances())) for sums in misfits]
-        # Rounding hides the order of the sum, which depends on the number of threads.
-        noise.estimate(*np.array(by_level, np.float32))
+        # Rounding hides the order of the sums, which depends on the number of threads.
+        misfits = misfits.astype(np.float32).astype(np.float64)
+        noise.estimate(
+            *(np.bincount(self.levels, sums, len(noise.variances())) for sums in misfits)
+        )
+        if self.method.variable_mode is None:
+            return pooled_means(misfits[0], misfits[1], POOLING) + LEAST_NOISE
+        return noise.variances()[self.levels]

@@ -79,12 +79,11 @@ class BSCPTime(FullFilter):
         means = np.empty(len(entries))
         means[~held] = self.learn(entries[~held])
         passed = len(asked) - len(self._asked)
-        mean, variance = answers[:, 0], answers[:, 1]
         if self.noise.binary:
-            mean, variance = probability(mean, variance)
-        self._asked.time = np.maximum(np.asarray(self._asked.time), self.now)
-        mean[passed:], variance[passed:] = self.predict(self._asked)
+            answers[:] = np.array(probability(answers[:, 0], answers[:, 1])).T
+        answers[passed:] = np.array(self.predict(self._asked)).T
         self._ask(asked[:0])
+        mean, variance = answers.T.copy()
         means[held] = mean
         return means, Prediction(mean, variance)
 
@@ -112,7 +111,7 @@ class BSCPTime(FullFilter):
         factors = self.factors
         answered = time_filter_kernel(factors.order, factors.width)(
             *(
-                factors.arrays(),
+                factors.rows,
                 tuple(anchors.rows for anchors in self.anchors),
                 tuple(logs.rows for logs in self.logs),
             ),

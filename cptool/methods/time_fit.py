@@ -14,7 +14,7 @@ from cptool.methods.fit import BSCPFit
 from cptool.methods.full_filter import REVIEW_GROWTH
 from cptool.methods.settings import Settings
 from cptool.methods.smoothing import Smoothing
-from cptool.methods.sweeping import WATCHED_ENTRIES, Sweeper, workforce
+from cptool.methods.sweeping import SWEEP_SETTINGS, WATCHED_ENTRIES, Sweeper, workforce
 from cptool.methods.time_filter import BSCPTime
 from cptool.methods.trajectories import Trajectories
 
@@ -28,7 +28,7 @@ VARIANCE_OF_NODES = 0.03
 class BSCPTimeFit(BSCPTime):
     """After `fit` it has a `history`, and `learn` filters on from the end of that."""
 
-    uses = BSCPTime.uses | {"sweeps"}
+    uses = BSCPTime.uses | SWEEP_SETTINGS
     one_pass = False
 
     def __init__(self, order: int, settings: Settings, variable_mode: int | None = None) -> None:
@@ -63,7 +63,7 @@ class BSCPTimeFit(BSCPTime):
         static.fit(Entries(index=np.column_stack([entries.index, slots]), value=entries.value))
         self.factors.restore(static.factors.state())
         self.noise, self.scale = static.noise, static.scale
-        *tables, by_time = self.factors.arrays()
+        *tables, by_time = self.factors.rows
         size = self.factors.size
         modes = [
             Smoothing(nodes, slots, times, rows.copy(), size)
@@ -75,15 +75,16 @@ class BSCPTimeFit(BSCPTime):
         clock.states[1:] = np.where(by_time[1:, [self.factors.width]] != 0, by_time[1:], by_time[0])
         clock.dynamics[RATE] = RATE_OF_CLOCK
         clock.dynamics[VARIANCE, :size] = self.factors.blocks(by_time)[0, 1:].diagonal()
-        self.factors.tables[-1].restore(clock.anchors)
+        self.factors.restore(self.factors.state() | {f"nodes{self.order}": clock.anchors})
         self.factors.set_prior(self.order, *static.factors.starting_prior(self.order), 0)
         return [*modes, clock]
 
     def _sweep(self, modes: list[Smoothing], states: Entries) -> None:
         priors = [self.factors.natural_prior(mode) for mode in range(len(modes))]
-        levels = np.zeros(1, np.int64)
+        noise_mode, levels = self.order, np.zeros(len(modes[-1].states), np.int64)
         if self.variable_mode is not None:
-            levels = np.append(0, modes[self.variable_mode].owners + 1)
+            noise_mode = self.variable_mode
+            levels = np.append(0, modes[noise_mode].owners + 1)
         count = min(len(states), WATCHED_ENTRIES)
         watched = states[
             np.random.default_rng(self.settings.seed).choice(len(states), count, replace=False)
@@ -95,7 +96,7 @@ class BSCPTimeFit(BSCPTime):
                 modes[mode].solve(statistics, priors[mode], crew)
 
             tables = tuple(mode.states for mode in modes)
-            sweeper = Sweeper(self, tables, levels, sums, solve, watched)
+            sweeper = Sweeper(self, tables, noise_mode, levels, sums, solve, watched)
             self.sweeps_taken = sweeper.converge(TOLERANCE, MOST_SWEEPS)
 
     def _hand_over(self, modes: list[Smoothing], shape: tuple[int, ...]) -> None:

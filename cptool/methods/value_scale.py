@@ -18,22 +18,29 @@ class ValueScale:
     def __init__(self, noise: str) -> None:
         self.noise = noise
         self.ledger = np.zeros(book.LEDGER_LENGTH)
+        self._read_units()
 
-    @property
-    def flat(self) -> bool:
-        return self.noise != "binary" and not self.ledger[book.SCALE]
+    def _read_units(self) -> None:
+        centre, scale = self.ledger.item(book.CENTRE), self.ledger.item(book.SCALE)
+        if self.noise == "binary":
+            centre, scale = 0.0, 1.0
+        self.flat = not scale
+        self.centre, self.scale = centre, scale or abs(centre) or 1.0
 
     def units(self) -> tuple[float, float]:
-        """The centre and the scale."""
-        if self.noise == "binary":
-            return 0.0, 1.0
-        centre, scale = self.ledger.item(book.CENTRE), self.ledger.item(book.SCALE)
-        return centre, scale or abs(centre) or 1.0
+        return self.centre, self.scale
+
+    def restore(self, ledger: Array) -> None:
+        self.ledger[:] = ledger
+        self._read_units()
 
     def survey(self, value: Array, batch_size: int) -> int:
         """Take note of batches up to the first that needs `revise`, and return where it starts."""
         reach = _ROBUST_REACH if self.noise == "robust" else math.inf
-        return int(book.survey_kernel()(self.ledger, value, batch_size, reach))
+        misfit: int = book.survey_kernel()(self.ledger, value, batch_size, reach)
+        if self.flat:  # the first value is the centre
+            self._read_units()
+        return misfit
 
     def revise(self, batch: Array) -> None:
         """Adopt the moments of all values so far, the last of which are `batch`."""
@@ -45,6 +52,7 @@ class ValueScale:
         ledger[book.SCALE] = math.sqrt(max(ledger[book.SQUARES] / ledger[book.COUNT] - mean**2, 0))
         if not np.isfinite(ledger).all():
             raise CptoolError("values beyond 1e150 are too large to square; rescale them")
+        self._read_units()
 
     def _tame_outliers(self, batch: Array) -> None:
         """With no scale yet to clip them by, bound the first values by their own quantiles."""

@@ -7,20 +7,9 @@ import torch
 from torch.nn.functional import embedding_bag
 
 from cptool.entries import Array, Entries
-from cptool.errors import NotApplicable
 from cptool.methods.grouping import by_node, distinct_rows, run_starts
 
 _CACHE_SIZED = 2**17
-
-
-def usable_device(name: str | None) -> torch.device:
-    try:
-        device = torch.device(name or "cpu")
-        torch.zeros(1, device=device).cpu()
-    except (RuntimeError, AssertionError, ImportError) as error:  # torch raises any of these
-        reason = str(error).splitlines()[0]
-        raise NotApplicable(f"torch cannot use the device {name!r} ({reason}); try cpu") from error
-    return device
 
 
 class Objective:

@@ -1,5 +1,6 @@
 """The point estimators: the ALS family, CP-WOPT and biases."""
 
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from tensorly.decomposition import parafac
 
 from cptool.entries import UNSEEN, Cells, Entries
 from cptool.errors import NotApplicable
-from cptool.methods import cp_wopt, tucker_als
+from cptool.methods import tucker_als
 from cptool.methods.core import starting_core
 from cptool.methods.grouping import by_node, distinct_rows
 from cptool.methods.registry import method_class
@@ -190,8 +191,8 @@ def test_wopt_names_a_device_that_it_cannot_use(device):
 
 
 def test_wopt_names_its_missing_extra(monkeypatch):
-    monkeypatch.setattr(cp_wopt, "find_spec", lambda _: None)
-    with pytest.raises(NotApplicable, match=r"cptool\[torch\]"):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(NotApplicable, match=r"\[torch\] extra"):
         fitted("cp-wopt", planted())
 
 
