@@ -66,7 +66,7 @@ def _measure(case: Case, entries: Entries, floors: Floors, patience: float) -> I
     floor = floors.learn * len(learned) * (1 if kind.one_pass else SWEEPS)
     row = case.row(len(learned), seconds, floors.learner, floor)
     if len(learned) < len(entries):
-        row["note"] = f"cut short: ten times the entries looked to need over {patience} s"
+        row["note"] = f"cut short to keep near {patience} s, so the cost per node weighs more"
     yield row
     cells = learned[-MOST_PREDICTIONS:]
     if kind.timed:  # a filter answers only about the present
@@ -92,7 +92,8 @@ def _learn_what_time_allows(
     before = 0.0
     for count in sorted({max(len(entries) // part, SMALLEST_TRY) for part in (100, 10, 1)}):
         method, learned, seconds = learn(entries[:count])
-        if seconds + 10 * (seconds - before) > patience:
+        # One try cannot tell the cost of the entries from that of the nodes, so it gets more rope.
+        if seconds + (10 if before else 2) * (seconds - before) > patience:
             break
         before = seconds
     return method, learned, seconds

@@ -12,6 +12,7 @@ from benchmarks.harness import CPTOOL, Bench, Row, best_process, process
 from benchmarks.inputs import Input
 from benchmarks.targets.goal import MEGABYTES, RATE, SECONDS, goal
 
+VW = (sys.executable, "-m", "vowpalwabbit", *rivals.VW_OPTIONS)
 SHAPE = (80_000, 20_000)
 
 
@@ -37,15 +38,7 @@ def text_files(bench: Bench) -> Iterator[Row]:
     )
     lines = rivals.write_vw(block, block.value.round(4), bench.scratch / "block.vw", prefix="id")
     options = (*rivals.vw_rank_options(10), "-f", bench.scratch / "text.vw")
-    vw = process(
-        sys.executable,
-        "-m",
-        "vowpalwabbit",
-        *rivals.VW_OPTIONS,
-        "-d",
-        _repeated(lines, 2),
-        *options,
-    )
+    vw = process(*VW, "-d", _repeated(lines, 2), *options)
     case = f"stream {2 * len(block):,} CSV rows with text ids to a saved model"
     yield goal(case, SECONDS, medium.seconds, "Vowpal Wabbit", vw.seconds, most=1 / 3)
     case, peer = f"stream {10 * len(block):,} CSV rows", f"{len(block):,} rows"

@@ -20,6 +20,11 @@ _DEATH = (
     "a worker died, perhaps for want of memory; the finished cells are saved, "
     "so run again to carry on, with fewer jobs or a lower rank"
 )
+_HARMLESS = (
+    r"\d+ tasks ",  # joblib, on cells that Ctrl-C cancelled
+    "A worker stopped while",  # joblib, on replacing a worker that grew by importing torch
+    "Sending large graph",  # Dask, on cells that carry their entries
+)
 
 Calls = Iterator[Callable[[], Any]]
 Results = Generator[Any, None, None]
@@ -36,8 +41,7 @@ def start_workers(jobs: int = 1, scheduler: str | None = None) -> Iterator[Worke
     if jobs < 1:
         raise CptoolError(f"jobs must be 1 or more, not {jobs}")
     with warnings.catch_warnings():
-        # Joblib's remark on cells that Ctrl-C cancelled, and Dask's on cells that carry data.
-        warnings.filterwarnings("ignore", r"\d+ tasks |Sending large graph")
+        warnings.filterwarnings("ignore", "|".join(_HARMLESS))
         if scheduler is None:
             yield Workers(this_machine(), partial(_run_here, jobs))
         else:
