@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from cptool.data.arrays import text_buffers
+from cptool.data.arrays import text_buffers, to_arrow, to_numpy
 from cptool.data.dialect import SPACES, Dialect
 from cptool.data.header import Top
 from cptool.entries import Array
@@ -26,9 +26,35 @@ class PlainRows(NamedTuple):
 def parse_plain(
     text: str, line: int, dialect: Dialect, top: Top, wanted: Sequence[int]
 ) -> PlainRows | None:
-    """The wanted columns of text that starts on `line`, unless some line is not a plain entry."""
+    """The wanted columns of text that starts on `line`, unless some row is not a plain entry."""
+    if not text or not dialect.delimiter.isascii():
+        return None
+    if plain := _parse_entries(text, line, dialect, top, wanted):
+        return plain
+    rest, kept = _without_asides(dialect.simplified(text), dialect)
+    if kept.all() or not (plain := _parse_entries(rest, 0, dialect, top, wanted)):
+        return None
+    return PlainRows(plain.columns, (line + np.flatnonzero(kept)).tolist(), line + len(kept))
+
+
+def _without_asides(text: str, dialect: Dialect) -> tuple[str, Array]:
+    """The text without its comments and blank rows, and which of its lines are kept."""
+    data = text.encode()
+    ends = np.flatnonzero(np.frombuffer(data, np.uint8) == _NEWLINE)
+    buffers = [None, pa.py_buffer(np.append(0, ends + 1).astype(np.int32)), pa.py_buffer(data)]
+    lines = pa.Array.from_buffers(pa.string(), len(ends), buffers)
+    mark = rf"\x{ord(dialect.delimiter):02x}"
+    blank, lone_comment = rf'(\s*|"")({mark}(\s*|""))*\n\z', rf"\s*#[^{mark}]*\z"
+    pattern = rf"(?m)\A({dialect.comment}|{lone_comment}|{blank})"
+    kept = ~to_numpy(pc.match_substring_regex(lines, pattern))
+    return text_buffers(lines.filter(to_arrow(kept)))[0].tobytes().decode(), kept
+
+
+def _parse_entries(
+    text: str, line: int, dialect: Dialect, top: Top, wanted: Sequence[int]
+) -> PlainRows | None:
     delimiter, width = dialect.delimiter, len(top.names)
-    if not text or not delimiter.isascii() or _has_odd_quotes(text, delimiter):
+    if not text or _has_odd_quotes(text, delimiter):
         return None
     data = np.frombuffer(dialect.simplified(text).encode(), np.uint8)
     if delimiter == SPACES and '"' not in text:

@@ -1,7 +1,7 @@
 """CSV and its relatives.
 
-Pieces with one plain row to a line go to pyarrow's parser. Those with comments, rows of blank
-cells or cells of several lines, and those with a fault to locate, are split row by row.
+Pieces with one plain row to a line go to pyarrow's parser. Those with cells of several lines,
+and those with a fault to locate, are split row by row.
 """
 
 import itertools

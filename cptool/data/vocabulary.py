@@ -1,12 +1,12 @@
 """The ids of one mode, numbered in order of first arrival."""
 
 from array import array
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 
 import numpy as np
 import pyarrow as pa
 
-from cptool.data.arrays import text_array, text_buffers, to_arrow, to_numpy
+from cptool.data.arrays import text_buffers, to_arrow, to_numpy
 from cptool.data.ids import as_ids, id_text
 from cptool.entries import UNSEEN, Array
 from cptool.errors import CptoolError
@@ -55,14 +55,23 @@ class Vocabulary:
 
     def add_one(self, value: Hashable) -> int:
         index = self._asked.get(value)
-        return self._ask(value, self._add_plain) if index is None or type(value) is bool else index
+        return self._ask(value, True) if index is None or type(value) is bool else index
 
     def find_one(self, value: Hashable) -> int:
         index = self._asked.get(value)
-        return self._ask(value, self.find) if index is None or type(value) is bool else index
+        return self._ask(value, False) if index is None or type(value) is bool else index
 
-    def _ask(self, value: Hashable, look_up: Callable[[pa.Array], Array]) -> int:
-        index = int(look_up(text_array([id_text(value)]))[0])
+    def _ask(self, value: Hashable, adding: bool) -> int:
+        """Without Arrow, which takes far longer to make an array than the kernels take in all."""
+        text, found = id_text(value).encode(), np.empty(1, np.int32)
+        keys = _text_keys(text, np.array([0, len(text)], np.int32))
+        if adding and not self._room():
+            self._rehash()
+        fresh = np.empty(int(adding), np.int64)
+        if look_up_kernel()(self._slots, *keys, found, len(self), fresh)[1]:
+            self._append_text(text)
+            self._bounds.append(len(self._text))
+        index: int = found.item()
         if index != UNSEEN and not isinstance(value, bool | np.bool_):  # a dict takes True for 1
             self._asked[value] = index
         return index
@@ -109,11 +118,15 @@ class Vocabulary:
 
     def _append(self, ids: pa.Array) -> None:
         text, bounds = text_buffers(ids if ids.type == pa.string() else ids.cast(pa.string()))
+        start = len(self._text)
+        self._append_text(text.data)
+        self._bounds.frombytes((bounds[1:] + start).tobytes())
+
+    def _append_text(self, text: bytes | memoryview) -> None:
         if len(self._text) + len(text) > MAX_ID_BYTES:
             self._rehash()  # forgets the keys that were just added
             raise CptoolError("the ids of one mode take more than 2 GiB; use shorter ids")
-        self._bounds.frombytes((bounds[1:] + len(self._text)).tobytes())
-        self._text += text.data
+        self._text += text
 
     def _rehash(self) -> None:
         """Build the table afresh from the labels, with room to spare."""
@@ -124,12 +137,15 @@ class Vocabulary:
 
 
 def _keys(ids: pa.Array) -> tuple[Array, Array]:
-    tags = np.zeros(len(ids), np.int32)
     if ids.type != pa.string():
-        return to_numpy(ids).astype(np.int64, copy=False), tags
-    numbers = np.empty(len(ids), np.int64)
-    data, bounds = text_buffers(ids)
-    data = np.concatenate([data, np.zeros(PADDING, np.uint8)])
+        return to_numpy(ids).astype(np.int64, copy=False), np.zeros(len(ids), np.int32)
+    text, bounds = text_buffers(ids)
+    return _text_keys(text.data, bounds)
+
+
+def _text_keys(text: bytes | memoryview, bounds: Array) -> tuple[Array, Array]:
+    numbers, tags = np.empty(len(bounds) - 1, np.int64), np.empty(len(bounds) - 1, np.int32)
+    data = np.frombuffer(bytearray().join((text, bytes(PADDING))), np.uint8)
     words: Array = np.ndarray(len(data) - 7, np.uint64, data, strides=(1,))
     text_keys_kernel()(data, words, bounds, numbers, tags)
     return numbers, tags

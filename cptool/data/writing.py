@@ -3,7 +3,8 @@
 import itertools
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import BinaryIO
 
@@ -46,21 +47,40 @@ def _write_parquet(batches: Iterable[pa.RecordBatch], path: Path) -> None:
 
     batches = iter(batches)
     first = next(batches, pa.table({}))
-    with pq.ParquetWriter(path, first.schema) as writer:
-        for batch in itertools.chain([first], batches):
+    # Predictions hardly ever repeat, and finding that out takes longer than writing them.
+    repeating = [field.name for field in first.schema if not pa.types.is_floating(field.type)]
+    with pq.ParquetWriter(path, first.schema, use_dictionary=repeating) as writer:
+
+        def write(_: int, batch: pa.RecordBatch) -> None:
             try:
                 writer.write(batch if batch.schema == first.schema else batch.cast(first.schema))
             except (ValueError, pa.ArrowNotImplementedError) as error:
                 raise CptoolError(f"the rows differ in type ({error}); write CSV") from error
 
+        _write_behind(itertools.chain([first], batches), write)
+
 
 def _write_text(batches: Iterable[pa.RecordBatch], file: BinaryIO, separator: pa.Scalar) -> None:
-    for number, batch in enumerate(batches):
+    def write(number: int, batch: pa.RecordBatch) -> None:
         if number == 0:
             file.write(_lines([text_array([name]) for name in batch.schema.names], separator))
         for part in batch.to_batches() if isinstance(batch, pa.Table) else [batch]:
             file.write(_lines(part.columns, separator))
         file.flush()
+
+    _write_behind(batches, write)
+
+
+def _write_behind(
+    batches: Iterable[pa.RecordBatch], write: Callable[[int, pa.RecordBatch], None]
+) -> None:
+    """Write each numbered batch on a second thread, while this one makes the next."""
+    with ThreadPoolExecutor(1) as pool:
+        last: Future[None] = pool.submit(lambda: None)
+        for number, batch in enumerate(batches):
+            last.result()
+            last = pool.submit(write, number, batch)
+        last.result()
 
 
 def _lines(columns: list[pa.Array], separator: pa.Scalar) -> memoryview:

@@ -15,7 +15,7 @@ class Units:
     """An optional logarithm, then a centre and a scale for each variable of a wide table.
 
     `variable_mode` is None where values need no standardising. `centred` is false for methods that
-    must see non-negative values as non-negative. With no variables, values may be `divided` instead.
+    must see non-negative values as non-negative. A single column may be `divided` instead.
     """
 
     def __init__(

@@ -200,3 +200,20 @@ def test_the_separator_and_header_can_be_named(read):
     assert read("0,1,2 / a,5,6", value="2") == [("a", "5", 6)]
     with pytest.raises(CptoolError, match="line 1, column 3"):
         read("a,x,oops / b,x,1", header=False)
+
+
+ASIDES = '# a "note", with, commas\n,,\n \n"","",""\n#bare\n\n'
+
+
+def test_comments_and_empty_rows_throughout_are_left_out(read):
+    text = "a,b,value\n" + "".join(f"#{n},y,{n}\n{ASIDES}" for n in range(300))
+    assert read(text.encode()) == [(f"#{n}", "y", n) for n in range(300)]
+
+
+def test_a_fault_among_comments_is_placed_on_its_line(read):
+    with pytest.raises(CptoolError, match="line 2,102, column value"):
+        read(("a,b,value\n" + f"x,y,1\n{ASIDES}" * 300 + "x,y,high\n").encode())
+
+
+def test_a_line_of_a_quoted_cell_is_no_comment(read):
+    assert read(b'a,b,value\nx,y,1\nx,"y\n# z",2\nx,"w",3\n')[1] == ("x", "y\n# z", 2)
