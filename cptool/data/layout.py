@@ -65,6 +65,7 @@ class _Resolver:
         asked = self._columns
         layout = Layout(Schema(()), self._places(asked.index), [], self._time())
         self._find_values(layout)
+        self._doubt_wider_table(layout)
         if len(set(layout.used)) < len(layout.used):
             twice = next(place for place in layout.used if layout.used.count(place) > 1)
             raise self._error(f"column {self._names[twice]!r} is named twice")
@@ -88,6 +89,17 @@ class _Resolver:
             layout.no_value = str(self._error(f"there is no column {absent[0]!r}"))
             if not self._columns.like:
                 raise CptoolError(layout.no_value)
+
+    def _doubt_wider_table(self, layout: Layout) -> None:
+        """With no header to say otherwise, a further column may be one more mode."""
+        earlier = self._columns.like.names if self._columns.like else ()
+        if earlier and not self._table.has_header and len(self._names) > len(earlier):
+            layout.value = []
+            layout.no_value = (
+                f"{self._table.name} has {len(self._names)} columns where the earlier data had "
+                f"{len(earlier)}, and no header to tell which holds the values; give it the same "
+                f"columns, or a header that includes {', '.join(self._columns.value)}"
+            )
 
     def _time(self) -> list[int]:
         asked = self._columns.time

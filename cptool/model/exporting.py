@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 from cptool.data.writing import write_table
+from cptool.errors import CptoolError
 from cptool.model.answers import beside
 from cptool.model.factor_tables import TIMES, FactorTables
 from cptool.model.model import Model
@@ -16,6 +17,8 @@ def export(
     """Write the weights, a table per mode and a figure. `times`: see `FactorTables`."""
     from cptool.model.factor_figure import draw_factors
 
+    if Path(folder).is_file():
+        raise CptoolError(f"{folder} is a file; name a folder to export to")
     factors = FactorTables(model, times)
     stems = [re.sub(r"[^\w-]+", "_", name)[:60] for name in factors.view.modes]
     paths = [Path(folder, stem + suffix) for stem in beside([], ["components", *stems])]

@@ -91,7 +91,8 @@ def _encode(model: Model, rows: Rows, mode: int) -> Entries:
     encoder = model.encoder
     index = encoder.admit(rows).index
     new_variable = (mode == encoder.variable_mode) & (encoder.evidence(mode, index[:, mode]) == 0)
-    encoder.units.learn(index[new_variable], rows.value[new_variable], len(rows), new_variable)
+    fresh = rows.value[new_variable]
+    encoder.units.learn(index[new_variable], fresh, len(rows), np.ones(len(fresh), bool))
     return Entries(index=index, value=encoder.units.forward(index, rows.value))
 
 

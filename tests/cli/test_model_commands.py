@@ -149,6 +149,7 @@ def test_export_carries_the_users_ids(cli, folder):
     cli("stream", "ids.csv", "--save", "ids")
     assert cli("export", "ids", "--out", "out").code == 0
     assert list(pd.read_csv("out/col1.csv", dtype=str).col1) == ["900", "15", "007", "7"]
+    assert "name a folder" in cli("export", "ids", "--out", "ids.csv").err
 
 
 def test_awkward_ids_and_names_stay_text(cli, folder):

@@ -153,3 +153,12 @@ def test_the_air_quality_files_as_typed(cli, samples):
     report = json.loads(cli("stream", *files, *line.split(), "--holdout", 0.1, "--json").out)
     assert report["entries"] + report["test_entries"] == 2_454_305
     assert report["mae"] < 100
+
+
+def test_rows_that_come_late_are_counted(cli):
+    table = sensors()[["station", "time", "dust"]]
+    for late, rows in ((False, table), (True, pd.concat([table[3:], table[:3]]))):
+        rows.to_csv("timed.csv", index=False)
+        code, _, err = cli("stream", "timed.csv", "--time", "time", "--method", "bscp-time")
+        assert code == 0
+        assert ("3 of the model's 600 entries came late" in err) == late == ("late" in err)

@@ -134,3 +134,9 @@ def test_tables_keep_every_row_and_column(write):
         {"site": "b", "note": "=1+1", "p": "", "q": ""},
     ]
     np.testing.assert_array_equal(block.values, [[1.5, np.nan], [np.nan, np.nan]])
+
+
+def test_a_wider_file_with_no_header_is_not_read_as_the_earlier_one(write, entries):
+    files = [write("1 1 1 0.5 / 2 1 2 1.5", "a.tns"), write("1 1 1 2 0.5 / 2 1 2 3 1.5", "b.tns")]
+    with pytest.raises(CptoolError, match="has 5 columns where the earlier data had 4"):
+        entries(files)
