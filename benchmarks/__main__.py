@@ -15,8 +15,7 @@ from benchmarks.harness import Bench, Row
 from cptool.bench.provenance import this_machine, versions_of
 from cptool.bench.report.tables import Table, markdown
 from cptool.bench.runs import write_csv
-from cptool.cli.console import _cell as cell_text
-from cptool.cli.console import remark
+from cptool.cli.console import cell_text, remark
 from cptool.files import replacing
 
 HERE = Path(__file__).parent

@@ -30,11 +30,11 @@ def show_table(
     for name in header:
         table.add_column(printable(name), overflow="fold")
     for cells in rows:
-        table.add_row(*(_cell(value) for value in cells))
+        table.add_row(*(cell_text(value) for value in cells))
     out.print(table)
 
 
-def _cell(value: object) -> str:
+def cell_text(value: object) -> str:
     if value is None or value != value:
         return ""
     if isinstance(value, float):

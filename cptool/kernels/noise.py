@@ -17,7 +17,7 @@ GAUSSIAN, ROBUST, BINARY, FIXED = range(4)
 COUNT, MISFIT, SETTLED, STRETCH, SCORED = range(5)
 LEVEL_LENGTH = 5
 
-LEAST_NOISE = 1e-9
+LEAST_NOISE = 1e-6  # float32 covariances cannot hold more certainty than this
 COVERAGE = 0.9
 COVERED_SQUARE = 1.6448536269514722**2
 DEGREES_OF_FREEDOM = 4.0
@@ -91,7 +91,7 @@ def filter_response(
 def _track_coverage(level: Pointer, squared_error: float, variance: float, fading: float) -> None:
     """Widen the intervals after a miss and narrow them after a hit, until they cover."""
     missed = squared_error > COVERED_SQUARE * predictive_variance(level, variance)
-    rate = max(2 * fading, 10 / (level[SCORED] + 100))
+    rate = max(2 * fading, 20 / (level[SCORED] + 200))
     level[STRETCH] = max(0.05, level[STRETCH] * (1 + rate * (missed - (1 - COVERAGE))))
     level[SCORED] += 1
 

@@ -26,6 +26,7 @@ VISITS = types.int32[::1]
 _LEAST_GAIN, _EXPLORING_GAIN = 1e-5, 0.03
 # Static nodes are asked about all of the stream, so their noise level looks far back.
 _HINDSIGHT = 0.25
+_ROUNDING = 1e-7  # of a covariance, in float32
 _AHEAD = 4
 
 
@@ -54,7 +55,8 @@ def absorb(
     least = np.float32(noise * (_LEAST_GAIN + openness * min(noise, 1.0)))
     for k in range(order):
         slope, gain = slopes + k * width, gains + k * width
-        own = total(load(gain, like) * load(slope, like))
+        z = load(slope, like)
+        own = total((load(gain, like) - z * _ROUNDING) * z)
         kalman_step(nodes[k], gain, np.float32(pull), np.sqrt(np.float32(weight)), size, like)
         if own < least:
             keep_learning(nodes[k], priors[k], slope, own, least, size, like)

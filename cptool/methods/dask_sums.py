@@ -65,7 +65,8 @@ class DaskSums:
         client = self._client
         client.wait_for_workers(1, timeout=_PATIENCE_SECONDS)
         workers = sorted(client.nthreads())
-        holders = client.who_has(list(self._placed.values())) if self._placed else {}
+        alive = [future for future in self._placed.values() if future.status == "finished"]
+        holders = client.who_has(alive) if alive else {}
         parts_of: dict[str, list[Any]] = defaultdict(list)
         for number in range(len(self._parts)):
             held_by = holders.get(self._placed[number].key) if number in self._placed else None
