@@ -31,7 +31,7 @@ def _read_only(element: types.Type) -> types.Array:
 
 
 @helper
-def _home(number: int, size: int) -> int:
+def _home(number: int, size: int) -> np.int64:
     """Multiples of the golden ratio lie evenly, so that consecutive ids hardly ever collide."""
     return np.int64(
         (np.uint64(number) * _GOLDEN >> np.uint64(32)) * np.uint64(size) >> np.uint64(32)

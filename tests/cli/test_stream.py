@@ -161,4 +161,4 @@ def test_rows_that_come_late_are_counted(cli):
         rows.to_csv("timed.csv", index=False)
         code, _, err = cli("stream", "timed.csv", "--time", "time", "--method", "bscp-time")
         assert code == 0
-        assert ("3 of the model's 600 entries came late" in err) == late == ("late" in err)
+        assert ("3 of the model's 600 entries came late" in err) == late == ("came late" in err)
