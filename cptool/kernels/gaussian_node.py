@@ -114,16 +114,3 @@ def revert(node: Pointer, anchor: Pointer, kept: float, size: int, like: Vec) ->
     for offset in range(width, (size + 1) * width, width):
         line = load(node + offset, like)
         store(node + offset, line + (load(anchor + offset, like) - line) * (1 - kept * kept))
-
-
-@helper
-def keep_learning(
-    node: Pointer, prior: Pointer, slope: Pointer, own: float, least: float, size: int, like: Vec
-) -> None:
-    """Give back a little of the prior's freedom to a node whose z'P z, `own`, is below `least`.
-
-    A busy node would otherwise freeze on what its partners looked like at the start, and after
-    millions of entries its covariance would turn indefinite in float32.
-    """
-    free = total(combine_rows(prior + width_of(like), slope, size, like) * load(slope, like))
-    revert(node, prior, 1 - min(max((least - own) / (2 * free), 1e-7), 0.01), size, like)

@@ -20,8 +20,10 @@ LEVEL_LENGTH = 5
 LEAST_NOISE = 1e-6  # float32 covariances cannot hold more certainty than this
 COVERAGE = 0.9
 COVERED_SQUARE = 1.6448536269514722**2
-DEGREES_OF_FREEDOM = 4.0
-_SHORTEST_MEMORY = 1000.0
+_DEGREES_OF_FREEDOM = 5.0
+# A misfit is gross from ten noise deviations on, or from about three of the values' own.
+GROSS_IN_NOISE, GROSS_IN_SCALE = 100.0, 6.0
+_MEMORY = 1000.0
 
 
 @helper
@@ -43,7 +45,7 @@ def predictive_variance(level: Pointer, variance: float) -> float:
 @helper
 def trust(misfit: float, noise: float) -> float:
     """The share of a Gaussian entry's weight that Student's t gives to this squared error."""
-    return (DEGREES_OF_FREEDOM + 1) * noise / (DEGREES_OF_FREEDOM * noise + misfit)
+    return (_DEGREES_OF_FREEDOM + 1) * noise / (_DEGREES_OF_FREEDOM * noise + misfit)
 
 
 @helper
@@ -56,20 +58,18 @@ def probit_response(value: float, mean: float, variance: float) -> tuple[float, 
 
 @helper
 def filter_response(
-    kind: int, value: float, mean: float, variance: float, level: Pointer, hindsight: float
+    kind: int, value: float, mean: float, variance: float, level: Pointer, hindsight: bool
 ) -> tuple[float, float]:
     """Pull and weight of a new entry, given the moments of f. The noise level learns from it.
 
-    Predictions follow the latest entries, or the share `hindsight` of all so far if that is more.
+    Predictions follow the latest entries, or with `hindsight` an eighth of all so far.
     """
     if kind == BINARY:
         return probit_response(value, mean, variance)
     if kind == FIXED:
         return (value - mean) / (variance + 1), 1 / (variance + 1)
     error, noise = value - mean, noise_variance(level)
-    fading = 1 / max(_SHORTEST_MEMORY, hindsight * level[SCORED])
-    level[SETTLED] += (noise - level[SETTLED]) * max(fading, 8 / (level[SCORED] + 8))
-    _track_coverage(level, error * error, variance, fading)
+    _track_coverage(level, error * error, variance, noise, hindsight)
     share, own_noise = 1.0, noise
     if kind == ROBUST:
         # Starting from the whole error keeps an outlier from being explained by an unsure node.
@@ -80,20 +80,26 @@ def filter_response(
         own_noise = noise / share
     weight = 1 / (variance + own_noise)
     kept = own_noise * weight
-    level[COUNT] = (1 - 1 / _SHORTEST_MEMORY) * level[COUNT] + 1
-    level[MISFIT] = (1 - 1 / _SHORTEST_MEMORY) * level[MISFIT] + share * (
+    level[COUNT] = (1 - 1 / _MEMORY) * level[COUNT] + 1
+    level[MISFIT] = (1 - 1 / _MEMORY) * level[MISFIT] + share * (
         (error * kept) ** 2 + variance * kept
     )
     return error * weight, weight
 
 
 @helper
-def _track_coverage(level: Pointer, squared_error: float, variance: float, fading: float) -> None:
+def _track_coverage(
+    level: Pointer, squared_error: float, variance: float, noise: float, hindsight: bool
+) -> None:
     """Widen the intervals after a miss and narrow them after a hit, until they cover."""
+    scored = level[SCORED]
+    memory = 1 + (scored / 8 if hindsight else min(scored / 8, _MEMORY))
+    fading = 1 / memory
+    level[SETTLED] += (noise - level[SETTLED]) * fading
     missed = squared_error > COVERED_SQUARE * predictive_variance(level, variance)
-    rate = max(2 * fading, 20 / (level[SCORED] + 200))
+    rate = min(2.5 * fading, 0.05)
     level[STRETCH] = max(0.05, level[STRETCH] * (1 + rate * (missed - (1 - COVERAGE))))
-    level[SCORED] += 1
+    level[SCORED] = scored + 1
 
 
 @helper
@@ -106,5 +112,8 @@ def sweep_response(
         return pull, weight, 0.0
     error = value - mean
     misfit = error * error + variance
-    share = trust(misfit, noise) if kind == ROBUST else 1.0
+    # Repeated sweeps under Student's t would shrink the noise to that of the quietest cells, and
+    # give up on the rest. So they are Gaussian up to a gross misfit, and then fall off steeply.
+    gross = min(GROSS_IN_NOISE * noise, GROSS_IN_SCALE * (1 + noise))
+    share = 1 / (1 + (misfit / gross) ** 3) if kind == ROBUST else 1.0
     return share / noise * error, share / noise, share * misfit

@@ -14,18 +14,18 @@ from cptool.kernels.gaussian_node import (
     find_slopes,
     is_started,
     kalman_step,
-    keep_learning,
     node_or_prior,
+    revert,
     start,
 )
+from cptool.kernels.linalg import combine_rows
 from cptool.kernels.memory import Pointer, node, node_or_unseen, prefetch, row, stack
 from cptool.kernels.noise import filter_response, level_of, noise_variance
 from cptool.kernels.vector import Vec, load, total, width_of, zeros32
 
 VISITS = types.int32[::1]
 _LEAST_GAIN, _EXPLORING_GAIN = 1e-5, 0.03
-# Static nodes are asked about all of the stream, so their noise level looks far back.
-_HINDSIGHT = 0.25
+_CHECK_MASK, _EXPLORING_CHECK_MASK = 31, 1
 _ROUNDING = 1e-7  # of a covariance, in float32
 _AHEAD = 4
 
@@ -33,34 +33,41 @@ _AHEAD = 4
 @helper
 def absorb(
     nodes: Pointer,
-    priors: Pointer,
     order: int,
     size: int,
     kind: int,
     value: float,
     level: Pointer,
-    openness: float,
-    hindsight: float,
+    hindsight: bool,
     work: Pointer,
     like: Vec,
-) -> tuple[float, float]:
-    """Learn one entry, and return the moments that f had before. `work` holds 2 * order vectors."""
+) -> float:
+    """Learn one entry, and return the mean that f had before. `work` holds 2 * order vectors."""
     width = width_of(like)
     slopes, gains = work, work + order * width
     mean = find_slopes(nodes, order, size, slopes, like)
     variance = find_gains(nodes, order, size, slopes, gains, like)
     pull, weight = filter_response(kind, value, mean, variance, level, hindsight)
-    # The more is still unexplained, the more a node stays open to change.
-    noise = noise_variance(level)
-    least = np.float32(noise * (_LEAST_GAIN + openness * min(noise, 1.0)))
+    root_weight = np.sqrt(np.float32(weight))
     for k in range(order):
-        slope, gain = slopes + k * width, gains + k * width
-        z = load(slope, like)
-        own = total((load(gain, like) - z * _ROUNDING) * z)
-        kalman_step(nodes[k], gain, np.float32(pull), np.sqrt(np.float32(weight)), size, like)
-        if own < least:
-            keep_learning(nodes[k], priors[k], slope, own, least, size, like)
-    return mean, variance
+        kalman_step(nodes[k], gains + k * width, np.float32(pull), root_weight, size, like)
+    return mean
+
+
+@helper
+def _keep_learning(
+    node: Pointer, prior: Pointer, slope: Pointer, least: float, size: int, like: Vec
+) -> None:
+    """Give back a little of the prior's freedom to a node whose z'P z is below `least`.
+
+    A busy node would otherwise freeze on what its partners looked like at the start, and after
+    millions of entries its covariance would turn indefinite in float32.
+    """
+    width, z = width_of(like), load(slope, like)
+    own = total((combine_rows(node + width, slope, size, like) - z * _ROUNDING) * z)
+    if own < least:
+        free = total(combine_rows(prior + width, slope, size, like) * z)
+        revert(node, prior, 1 - min(max((least - own) / (2 * free), 1e-7), 0.01), size, like)
 
 
 @cache
@@ -75,7 +82,8 @@ def filter_kernel(order: int, width: int) -> Kernel:
         value: Array,
         visits: Array,
         means: Array,
-        exploring_turns: int,
+        seen: int,
+        explore_until: int,
         size: int,
         seed: int,
         kind: int,
@@ -86,9 +94,6 @@ def filter_kernel(order: int, width: int) -> Kernel:
         """Learn the entries numbered in `visits`, and leave f from before each in `means`."""
         like = zeros32(width)
         nodes, work = stack(order, row(jitter, 0)), stack(work_vectors, like)
-        priors = stack(order, row(jitter, 0))
-        for k in range(order):
-            priors[k] = row(modes[k], 0)
         last, inverse_scale = len(visits) - 1, 1 / scale
         for turn in range(len(visits)):
             n, soon, later = (
@@ -105,14 +110,19 @@ def filter_kernel(order: int, width: int) -> Kernel:
                     start(modes[k], jitter, seed, k, index[n, k], size, like)
             level = level_of(levels, row(index, n), variable_mode)
             reading = (value[n] - centre) * inverse_scale
-            openness = _EXPLORING_GAIN * (turn < exploring_turns)
-            mean, _ = absorb(
-                nodes, priors, order, size, kind, reading, level, openness, _HINDSIGHT, work, like
-            )
+            # Static nodes are asked about all of the stream, so their intervals need hindsight.
+            mean = absorb(nodes, order, size, kind, reading, level, True, work, like)
+            exploring = seen + turn < explore_until
+            if (seen + turn) & (_EXPLORING_CHECK_MASK if exploring else _CHECK_MASK) == 0:
+                # The more is still unexplained, the more a node stays open to change.
+                noise = noise_variance(level)
+                least = noise * (_LEAST_GAIN + exploring * _EXPLORING_GAIN * min(noise, 1.0))
+                for k in range(order):
+                    _keep_learning(nodes[k], row(modes[k], 0), work + k * width, least, size, like)
             means[n] = centre + scale * mean
 
     arrays = (tables(order), TABLE, MATRIX, INDEX, NUMBERS, VISITS, NUMBERS)
-    return build(filter_entries, *arrays, *[types.int64] * 5, *[types.float64] * 2)
+    return build(filter_entries, *arrays, *[types.int64] * 6, *[types.float64] * 2)
 
 
 @cache

@@ -50,10 +50,8 @@ def time_filter_kernel(order: int, width: int) -> Kernel:
         """As `plus.filter_entries`. Asked cells, which are in time order, get a mean and a variance
         in `answers` as the stream moves past their time. Returns how many did."""
         like = zeros32(width)
-        nodes, priors = stack(order, row(jitter, 0)), stack(order, row(jitter, 0))
+        nodes = stack(order, row(jitter, 0))
         work, copies = stack(work_vectors, like), stack(copied_vectors, like)
-        for k in range(order):
-            priors[k] = row(modes[k], 0)
         answered = 0
         for n in visits:
             while answered < len(asked_time) and asked_time[answered] < time[n]:
@@ -95,7 +93,7 @@ def time_filter_kernel(order: int, width: int) -> Kernel:
                 nodes[k] = this
             level = level_of(levels, row(index, n), variable_mode)
             reading = (value[n] - centre) / scale
-            mean, _ = absorb(nodes, priors, order, size, kind, reading, level, 0.0, 0.0, work, like)
+            mean = absorb(nodes, order, size, kind, reading, level, False, work, like)
             means[n] = centre + scale * mean
         return answered
 

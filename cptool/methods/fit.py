@@ -9,14 +9,15 @@ from cptool.entries import Array, Entries
 from cptool.errors import CptoolError
 from cptool.kernels.sweep import solve_kernel
 from cptool.methods.contract import State
-from cptool.methods.full_filter import REVIEW_GROWTH
+from cptool.methods.full_filter import review_after
 from cptool.methods.plus import BSCPPlus
 from cptool.methods.settings import Settings
 from cptool.methods.sums import Crew
 from cptool.methods.sweeping import STRIDE, SWEEP_SETTINGS, WATCHED_ENTRIES, Sweeper, workforce
 
 MOST_SWEEPS = 200
-TOLERANCE = 0.003
+# The last sweeps gain about half a percent, which is worth waiting for only on small data.
+TOLERANCES = {"entries": (100_000, 1_000_000), "tolerance": (0.0015, 0.005)}
 STARTING_SAMPLE = 500_000
 _NEGLIGIBLE = 1e-3
 
@@ -40,7 +41,7 @@ class BSCPFit(BSCPPlus):
         self._grow(tuple(map(len, counts)))
         self.learn(sample)
         self.seen = int(counts[0].sum())
-        self.next_review = int(self.seen * REVIEW_GROWTH) + 1
+        self.next_review = review_after(self.seen)
         if self.scale.flat:
             return
         self.factors.jitter[:] = 0
@@ -54,7 +55,9 @@ class BSCPFit(BSCPPlus):
                 sample[:WATCHED_ENTRIES],
             )
             sweeper = Sweeper(self, modes, noise_mode, levels, sums, solve, watched)
-            self.sweeps_taken = sweeper.converge(TOLERANCE, MOST_SWEEPS)
+            self.sweeps_taken = sweeper.converge(
+                float(np.interp(self.seen, *TOLERANCES.values())), MOST_SWEEPS
+            )
         self._pruned = True
 
     def _take_stock(self, parts: Sequence[Entries]) -> tuple[Entries, list[Array]]:
@@ -88,11 +91,20 @@ class BSCPFit(BSCPPlus):
 
     def _review(self) -> None:
         if self._pruned:
-            # What was too little data for a component may by now have grown to be enough.
-            unused = self.factors.strengths() < _NEGLIGIBLE * self.noise.variances().min()
-            self.factors.restart_components(np.flatnonzero(unused))
-            self._pruned = False
+            self._reopen()
         super()._review()
+
+    def _reopen(self) -> None:
+        """The stream has outgrown the fit: what that had too little data for gets a new chance."""
+        factors = self.factors
+        unused = factors.strengths() < _NEGLIGIBLE * self.noise.variances().min()
+        factors.restart_components(np.flatnonzero(unused))
+        for mode in range(self.order):
+            factors.swap_prior(
+                mode, *factors.starting_prior(mode), factors.jitter[mode, : factors.rank]
+            )
+        self.noise.reset()
+        self._pruned = False
 
     def state(self) -> State:
         return super().state() | {"pruned": np.array(self._pruned)}

@@ -17,8 +17,12 @@ from cptool.methods.settings import NOISES, Settings
 from cptool.methods.value_scale import ValueScale
 
 _FIRST_REVIEW = 500
-REVIEW_GROWTH = 1.5
 _LEAST_RATIO = 1e-6
+
+
+def review_after(seen: int) -> int:
+    """When the priors are next reviewed. They move most, and cost least to change, early on."""
+    return seen * 3 // 2 + 1 if seen < 30_000 else 2 * seen
 
 
 class FullFilter(StreamingMethod):
@@ -65,7 +69,7 @@ class FullFilter(StreamingMethod):
             self.seen += len(visits[:due])
             visits = visits[due:]
             if self.seen == self.next_review:
-                self.next_review = int(self.seen * REVIEW_GROWTH)
+                self.next_review = review_after(self.seen)
                 if not self.scale.flat:
                     self._review()
 

@@ -31,18 +31,11 @@ class BSCPPlus(FullFilter, Factored):
     def _filter(self, entries: Entries, visits: Array, means: Array) -> None:
         # Nodes explore only in the first batch. Later, in a sorted file, they would drift away
         # from the partners that they will not meet again.
-        exploring_turns = self.batch_size - self.seen
+        explore_until = self.batch_size
         factors = self.factors
         filter_kernel(factors.order, factors.width)(
-            *(factors.rows, factors.jitter, self.noise.table.rows),
-            *(
-                entries.index,
-                entries.value,
-                visits,
-                means,
-                exploring_turns,
-                *self._kernel_numbers(),
-            ),
+            *(factors.rows, factors.jitter, self.noise.table.rows, entries.index, entries.value),
+            *(visits, means, self.seen, explore_until, *self._kernel_numbers()),
         )
 
     def learn_one(self, index: list[int], value: float) -> None:

@@ -19,7 +19,7 @@ SWEEP_SETTINGS = frozenset({"sweeps", "threads", "device", "scheduler"})
 STRIDE = 1.3
 """Overshooting each update a little converges faster, and to better optima."""
 WATCHED_ENTRIES = 20_000
-POOLING = 150
+POOLING = 250
 _ENTRIES_PER_THREAD = 25_000
 
 

@@ -11,7 +11,7 @@ from cptool.kernels.motion import RATE, VARIANCE
 from cptool.kernels.time_filter import NOW
 from cptool.methods.contract import Method, State
 from cptool.methods.fit import BSCPFit
-from cptool.methods.full_filter import REVIEW_GROWTH
+from cptool.methods.full_filter import review_after
 from cptool.methods.settings import Settings
 from cptool.methods.smoothing import Smoothing
 from cptool.methods.sweeping import SWEEP_SETTINGS, WATCHED_ENTRIES, Sweeper, workforce
@@ -22,7 +22,8 @@ MOST_SWEEPS = 80
 TOLERANCE = 0.004
 STATIC_SWEEPS = 1
 RATE_OF_NODES, RATE_OF_CLOCK = 0.05, 0.5
-VARIANCE_OF_NODES = 0.03
+# A node starts out freer to move, the more entries it has at each time to tell where it went.
+VARIANCE_PER_ENTRY, VARIANCE_BOUNDS = 0.04, (0.01, 0.2)
 
 
 class BSCPTimeFit(BSCPTime):
@@ -53,7 +54,7 @@ class BSCPTimeFit(BSCPTime):
             self._sweep(modes, states)
         self.history = [mode.finished() for mode in modes]
         self._hand_over(modes, shape)
-        self.seen, self.next_review = len(entries), int(len(entries) * REVIEW_GROWTH) + 1
+        self.seen, self.next_review = len(entries), review_after(len(entries))
 
     def _start(self, entries: Entries) -> list[Smoothing]:
         """From a static fit with time as a mode, whose nodes become the states of the clock."""
@@ -70,7 +71,9 @@ class BSCPTimeFit(BSCPTime):
             for nodes, rows in zip(entries.index.T, tables, strict=True)
         ]
         for mode in modes:
-            mode.dynamics[RATE], mode.dynamics[VARIANCE] = RATE_OF_NODES, VARIANCE_OF_NODES
+            spare_entries = len(entries) / len(mode.times) - 1
+            mode.dynamics[RATE] = RATE_OF_NODES
+            mode.dynamics[VARIANCE] = np.clip(VARIANCE_PER_ENTRY * spare_entries, *VARIANCE_BOUNDS)
         clock = Smoothing(np.zeros_like(slots), slots, times, by_time[[0, 0]], size)
         clock.states[1:] = np.where(by_time[1:, [self.factors.width]] != 0, by_time[1:], by_time[0])
         clock.dynamics[RATE] = RATE_OF_CLOCK

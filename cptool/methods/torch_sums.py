@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from cptool.entries import Entries
-from cptool.kernels.noise import BINARY, DEGREES_OF_FREEDOM, ROBUST
+from cptool.kernels.noise import BINARY, GROSS_IN_NOISE, GROSS_IN_SCALE, ROBUST
 from cptool.methods.sums import Request, Totals
 from cptool.methods.torch_device import torch_on
 
@@ -78,7 +78,8 @@ class TorchSums:
         misfit = (value - mean) ** 2 + variance
         weight = 1 / noise
         if kind == ROBUST:
-            weight = (DEGREES_OF_FREEDOM + 1) / (DEGREES_OF_FREEDOM * noise + misfit)
+            gross = (GROSS_IN_NOISE * noise).minimum(GROSS_IN_SCALE * (1 + noise))
+            weight = weight / (1 + (misfit / gross) ** 3)
         return weight * (value - mean), weight, weight * noise * misfit
 
 

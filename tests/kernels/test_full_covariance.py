@@ -41,7 +41,7 @@ def test_filter_step(order, rank):
     before = twin.slopes_and_mean(beliefs(nodes, cell)[0])[1]
     levels, means = NoiseLevels("gaussian", None).table.rows, np.empty(1)
     entry = np.array([cell], np.int32), np.array([1.5]), np.zeros(1, np.int32)
-    numbers = (0, nodes.size, 0, GAUSSIAN, -1, 0.0, 1.0)
+    numbers = (1, 0, nodes.size, 0, GAUSSIAN, -1, 0.0, 1.0)
     filter_kernel(order, nodes.width)(nodes.rows, nodes.jitter, levels, *entry, means, *numbers)
     assert means[0] == pytest.approx(before, abs=1e-5)
     for found, wanted in zip(beliefs(nodes, cell), expected, strict=True):
