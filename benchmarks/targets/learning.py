@@ -32,25 +32,32 @@ def _vw_rate(bench: Bench, rank: int) -> float:
     return len(problem.train) / rivals.vowpal_wabbit(problem, rank, bench.scratch).seconds
 
 
+def _both_ways(bench: Bench, method: str, rank: int) -> Iterator[tuple[str, float, float]]:
+    """The case, entries a second and RMSE: on one thread, and in a command that reads meanwhile."""
+    case, problem = f"{method}, MovieLens, rank {rank}", bench.problem(FILMS)
+    alone = min((rivals.ours(problem, rank, method) for _ in range(5)), key=lambda fit: fit.seconds)
+    yield f"{case}, one thread", len(problem.train) / alone.seconds, alone.rmse(problem)
+    facts = _on_films(bench, "stream", "--method", method, "--rank", rank)
+    yield f"{case}, in the command", facts["entries_per_second"], facts["rmse"]
+
+
 def paper_methods(bench: Bench) -> Iterator[Row]:
     problem = bench.problem(FILMS)
-    first, second = (
-        _on_films(bench, "stream", "--method", name, "--rank", 8)["entries_per_second"]
-        for name in ("bscp1", "bscp2")
-    )
     epoch = len(problem.train) / rivals.libmf_epoch(problem, 8)
-    yield goal("bscp1, MovieLens, rank 8", RATE, first, "LIBMF, a further epoch", epoch, least=2)
+    for case, rate, _ in _both_ways(bench, "bscp1", 8):
+        yield goal(case, RATE, rate, "LIBMF, a further epoch", epoch, least=2)
     vw = _vw_rate(bench, 8)
-    yield goal("bscp2, MovieLens, rank 8, five nodes", RATE, second, "Vowpal Wabbit", vw, least=5)
+    for case, rate, _ in _both_ways(bench, "bscp2", 8):
+        yield goal(case, RATE, rate, "Vowpal Wabbit", vw, least=5, note="five nodes")
 
 
 def one_pass(bench: Bench) -> Iterator[Row]:
-    case, problem = "bscp-plus, MovieLens, rank 10", bench.problem(FILMS)
-    ours, vw = _on_films(bench, "stream"), _vw_rate(bench, 10)
-    yield goal(case, RATE, ours["entries_per_second"], "Vowpal Wabbit", vw, least=10)
+    problem, vw, peer = bench.problem(FILMS), _vw_rate(bench, 10), "LIBMF, 20 epochs"
     libmf = min((rivals.libmf(problem, 10) for _ in range(3)), key=lambda fit: fit.seconds)
-    yield goal(case, RMSE, ours["rmse"], "LIBMF, 20 epochs", libmf.rmse(problem), most=1)
-    yield goal(case, SECONDS, ours["seconds"], "LIBMF, 20 epochs", libmf.seconds, most=1 / 5)
+    for case, rate, error in _both_ways(bench, "bscp-plus", 10):
+        yield goal(case, RATE, rate, "Vowpal Wabbit", vw, least=10)
+        yield goal(case, RMSE, error, peer, libmf.rmse(problem), most=1)
+        yield goal(case, SECONDS, len(problem.train) / rate, peer, libmf.seconds, most=1 / 5)
 
 
 def at_myfm_error(bench: Bench) -> Iterator[Row]:

@@ -7,6 +7,8 @@ the noise variance for predictions; the factor that makes their intervals cover;
 
 import math
 
+import numpy as np
+
 from cptool.entries import Array
 from cptool.kernels.compiler import helper
 from cptool.kernels.memory import Pointer, node_or_unseen, row
@@ -57,13 +59,9 @@ def probit_response(value: float, mean: float, variance: float) -> tuple[float, 
 
 
 @helper
-def filter_response(
+def _respond(
     kind: int, value: float, mean: float, variance: float, level: Pointer, hindsight: bool
 ) -> tuple[float, float]:
-    """Pull and weight of a new entry, given the moments of f. The noise level learns from it.
-
-    Predictions follow the latest entries, or with `hindsight` an eighth of all so far.
-    """
     if kind == BINARY:
         return probit_response(value, mean, variance)
     if kind == FIXED:
@@ -85,6 +83,18 @@ def filter_response(
         (error * kept) ** 2 + variance * kept
     )
     return error * weight, weight
+
+
+@helper
+def filter_response(
+    kind: int, value: float, mean: float, variance: float, level: Pointer, hindsight: bool
+) -> tuple[np.float32, np.float32]:
+    """A new entry's pull and the root of its weight, given the moments of f. The level learns.
+
+    Predictions follow the latest entries, or with `hindsight` an eighth of all so far.
+    """
+    pull, weight = _respond(kind, value, mean, variance, level, hindsight)
+    return np.float32(pull), np.sqrt(np.float32(weight))
 
 
 @helper

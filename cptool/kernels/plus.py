@@ -31,27 +31,14 @@ _AHEAD = 4
 
 
 @helper
-def absorb(
-    nodes: Pointer,
-    order: int,
-    size: int,
-    kind: int,
-    value: float,
-    level: Pointer,
-    hindsight: bool,
-    work: Pointer,
-    like: Vec,
-) -> float:
-    """Learn one entry, and return the mean that f had before. `work` holds 2 * order vectors."""
-    width = width_of(like)
-    slopes, gains = work, work + order * width
-    mean = find_slopes(nodes, order, size, slopes, like)
-    variance = find_gains(nodes, order, size, slopes, gains, like)
-    pull, weight = filter_response(kind, value, mean, variance, level, hindsight)
-    root_weight = np.sqrt(np.float32(weight))
-    for k in range(order):
-        kalman_step(nodes[k], gains + k * width, np.float32(pull), root_weight, size, like)
-    return mean
+def _least_variance(level: Pointer, position: int, explore_until: int) -> float:
+    """The floor on a node's z'P z. It is 0 for most entries, since checking it takes time."""
+    exploring = position < explore_until
+    if position & (_EXPLORING_CHECK_MASK if exploring else _CHECK_MASK):
+        return 0.0
+    # The more is still unexplained, the more a node stays open to change.
+    noise = noise_variance(level)
+    return noise * (_LEAST_GAIN + exploring * _EXPLORING_GAIN * min(noise, 1.0))
 
 
 @helper
@@ -91,35 +78,52 @@ def filter_kernel(order: int, width: int) -> Kernel:
         centre: float,
         scale: float,
     ) -> None:
-        """Learn the entries numbered in `visits`, and leave f from before each in `means`."""
+        """Learn the entries numbered in `visits`, and leave f from before each in `means`.
+
+        Each entry's step is put off until the next entry has been looked at, unless they share a
+        node. The result is the same, and the processor has work to do while it waits for divisions.
+        """
         like = zeros32(width)
         nodes, work = stack(order, row(jitter, 0)), stack(work_vectors, like)
-        last, inverse_scale = len(visits) - 1, 1 / scale
-        for turn in range(len(visits)):
-            n, soon, later = (
-                visits[turn],
-                visits[min(turn + _AHEAD, last)],
-                visits[min(turn + 4 * _AHEAD, last)],
-            )
+        due_nodes, due_work = stack(order, row(jitter, 0)), stack(work_vectors, like)
+        turn, due, last, inverse_scale = 0, False, len(visits) - 1, 1 / scale
+        pull = root_weight = np.float32(0)
+        mean = variance = least = 0.0
+        while turn <= last or due:
+            n, soon = visits[min(turn, last)], visits[min(turn + _AHEAD, last)]
+            later = visits[min(turn + 4 * _AHEAD, last)]
             prefetch(row(index, later))
             prefetch(row(value, later))
+            prefetch(row(means, later))
+            ready = turn <= last
             for k in range(order):
                 fetch(node(modes[k], index[soon, k]), size, like)
                 nodes[k] = node(modes[k], index[n, k])
                 if not is_started(nodes[k], like):
                     start(modes[k], jitter, seed, k, index[n, k], size, like)
-            level = level_of(levels, row(index, n), variable_mode)
-            reading = (value[n] - centre) * inverse_scale
-            # Static nodes are asked about all of the stream, so their intervals need hindsight.
-            mean = absorb(nodes, order, size, kind, reading, level, True, work, like)
-            exploring = seen + turn < explore_until
-            if (seen + turn) & (_EXPLORING_CHECK_MASK if exploring else _CHECK_MASK) == 0:
-                # The more is still unexplained, the more a node stays open to change.
-                noise = noise_variance(level)
-                least = noise * (_LEAST_GAIN + exploring * _EXPLORING_GAIN * min(noise, 1.0))
+                ready &= not due or index[n, k] != index[visits[max(turn - 1, 0)], k]
+            if ready:
+                mean = find_slopes(nodes, order, size, work, like)
+                variance = find_gains(nodes, order, size, work, work + order * width, like)
+            if due:
                 for k in range(order):
-                    _keep_learning(nodes[k], row(modes[k], 0), work + k * width, least, size, like)
-            means[n] = centre + scale * mean
+                    kalman_step(
+                        due_nodes[k], due_work + (order + k) * width, pull, root_weight, size, like
+                    )
+                for k in range(order if least > 0 else 0):
+                    _keep_learning(
+                        due_nodes[k], row(modes[k], 0), due_work + k * width, least, size, like
+                    )
+            due = ready
+            if ready:
+                level = level_of(levels, row(index, n), variable_mode)
+                reading = (value[n] - centre) * inverse_scale
+                # Static nodes are asked about all of the stream, so intervals need hindsight.
+                pull, root_weight = filter_response(kind, reading, mean, variance, level, True)
+                least = _least_variance(level, seen + turn, explore_until)
+                means[n] = centre + scale * mean
+                nodes, due_nodes, work, due_work = due_nodes, nodes, due_work, work
+                turn += 1
 
     arrays = (tables(order), TABLE, MATRIX, INDEX, NUMBERS, VISITS, NUMBERS)
     return build(filter_entries, *arrays, *[types.int64] * 6, *[types.float64] * 2)

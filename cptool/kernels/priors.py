@@ -38,9 +38,9 @@ def second_moments_kernel(width: int) -> Kernel:
 
 
 @helper
-def _own_shift(prior: Array, offset: Vec, work: Pointer, size: int) -> Vec:
-    """Precision times mean, for a node whose mean is shifted by its share of the jitter."""
-    store(work, offset * load(row(prior, size + 1), offset))
+def _restraint(prior: Array, mean: Vec, offset: Vec, work: Pointer, size: int) -> Vec:
+    """The slope of the log prior at `mean`, for a node with this share of the jitter."""
+    store(work, offset * load(row(prior, size + 1), offset) - mean)
     return load(row(prior, 0), offset) + combine_rows(row(prior, 1), work, size, offset)
 
 
@@ -60,15 +60,17 @@ def swap_kernel(width: int) -> Kernel:
             copy_rows(matrix, this + width, size, like)
             if not invert(matrix, size, like):
                 continue
-            offset = draw_offset(work, seed, mode, index, size, like)
-            evidence = combine_rows(matrix, this, size, like) - _own_shift(old, offset, work, size)
-            shift = keep * evidence + _own_shift(new, offset, work, size)
+            mean, offset = load(this, like), draw_offset(work, seed, mode, index, size, like)
+            # At the old mean, the slope of the evidence just cancels that of the old prior.
+            slope = _restraint(new, mean, offset, work, size) - keep * _restraint(
+                old, mean, offset, work, size
+            )
             for i in range(size):
                 evidence = load(matrix + i * width, like) - load(row(old, i + 1), like)
                 store(matrix + i * width, keep * evidence + load(row(new, i + 1), like))
             if invert(matrix, size, like):  # else rounding has eaten the evidence: leave the node
-                store(work, shift)
-                store(this, combine_rows(matrix, work, size, like))
+                store(work, slope)
+                store(this, mean + combine_rows(matrix, work, size, like))
                 copy_rows(this + width, matrix, size, like)
 
     return build(swap_prior, TABLE, MATRIX, MATRIX, types.float64, *[types.int64] * 3)

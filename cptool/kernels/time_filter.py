@@ -9,10 +9,10 @@ from numba import types
 
 from cptool.entries import Array
 from cptool.kernels.compiler import INDEX, MATRIX, NUMBERS, TABLE, Kernel, build, tables
-from cptool.kernels.gaussian_node import find_gains, find_slopes, is_started, start
+from cptool.kernels.gaussian_node import find_gains, find_slopes, is_started, kalman_step, start
 from cptool.kernels.memory import node, row, stack
-from cptool.kernels.noise import BINARY, level_of, predictive_variance
-from cptool.kernels.plus import VISITS, absorb
+from cptool.kernels.noise import BINARY, filter_response, level_of, predictive_variance
+from cptool.kernels.plus import VISITS
 from cptool.kernels.tracking import LAST_TIME, advance, look_ahead, open_step
 from cptool.kernels.vector import load, store, zeros32
 
@@ -52,7 +52,7 @@ def time_filter_kernel(order: int, width: int) -> Kernel:
         like = zeros32(width)
         nodes = stack(order, row(jitter, 0))
         work, copies = stack(work_vectors, like), stack(copied_vectors, like)
-        answered = 0
+        gains, answered = work + order * width, 0
         for n in visits:
             while answered < len(asked_time) and asked_time[answered] < time[n]:
                 for k in range(order):
@@ -71,7 +71,7 @@ def time_filter_kernel(order: int, width: int) -> Kernel:
                         like,
                     )
                 mean = find_slopes(nodes, order, size, work, like)
-                variance = find_gains(nodes, order, size, work, work + order * width, like)
+                variance = find_gains(nodes, order, size, work, gains, like)
                 if kind != BINARY:
                     level = level_of(levels, row(asked_index, answered), variable_mode)
                     variance = predictive_variance(level, variance) * scale * scale
@@ -93,7 +93,11 @@ def time_filter_kernel(order: int, width: int) -> Kernel:
                 nodes[k] = this
             level = level_of(levels, row(index, n), variable_mode)
             reading = (value[n] - centre) / scale
-            mean = absorb(nodes, order, size, kind, reading, level, False, work, like)
+            mean = find_slopes(nodes, order, size, work, like)
+            variance = find_gains(nodes, order, size, work, gains, like)
+            pull, root_weight = filter_response(kind, reading, mean, variance, level, False)
+            for k in range(order):
+                kalman_step(nodes[k], gains + k * width, pull, root_weight, size, like)
             means[n] = centre + scale * mean
         return answered
 

@@ -17,7 +17,7 @@ from cptool.methods.sweeping import STRIDE, SWEEP_SETTINGS, WATCHED_ENTRIES, Swe
 
 MOST_SWEEPS = 200
 # The last sweeps gain about half a percent, which is worth waiting for only on small data.
-TOLERANCES = {"entries": (100_000, 1_000_000), "tolerance": (0.0015, 0.005)}
+SMALL_AND_LARGE, TOLERANCES = (100_000, 1_000_000), (0.0015, 0.005)
 STARTING_SAMPLE = 500_000
 _NEGLIGIBLE = 1e-3
 
@@ -40,6 +40,9 @@ class BSCPFit(BSCPPlus):
         sample, counts = self._take_stock(parts)
         self._grow(tuple(map(len, counts)))
         self.learn(sample)
+        if self.scale.flat:  # the sample may have missed the few values that differ
+            for part in parts:
+                self.learn(part[part.value != self.scale.centre][:1])
         self.seen = int(counts[0].sum())
         self.next_review = review_after(self.seen)
         if self.scale.flat:
@@ -56,7 +59,7 @@ class BSCPFit(BSCPPlus):
             )
             sweeper = Sweeper(self, modes, noise_mode, levels, sums, solve, watched)
             self.sweeps_taken = sweeper.converge(
-                float(np.interp(self.seen, *TOLERANCES.values())), MOST_SWEEPS
+                float(np.interp(self.seen, SMALL_AND_LARGE, TOLERANCES)), MOST_SWEEPS
             )
         self._pruned = True
 

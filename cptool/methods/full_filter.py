@@ -22,7 +22,9 @@ _LEAST_RATIO = 1e-6
 
 def review_after(seen: int) -> int:
     """When the priors are next reviewed. They move most, and cost least to change, early on."""
-    return seen * 3 // 2 + 1 if seen < 30_000 else 2 * seen
+    if seen < 30_000:
+        return seen * 3 // 2 + 1
+    return seen * (2 if seen < 200_000 else 3)
 
 
 class FullFilter(StreamingMethod):

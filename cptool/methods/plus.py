@@ -11,6 +11,7 @@ from cptool.methods.full_filter import FullFilter
 from cptool.methods.head_start import give_head_start
 from cptool.methods.settings import Settings
 
+_MANY_NODES = 20_000
 _FIRST_ROW = np.zeros(1, np.int32)
 
 
@@ -65,8 +66,8 @@ class BSCPPlus(FullFilter, Factored):
 
     def _review(self) -> None:
         for mode, nodes in enumerate(self.factors.started()):
-            # Nodes with next to no evidence would only hand their prior back.
-            if self.seen >= nodes:
+            # Nodes with next to no evidence would only hand their prior back, and many are slow to.
+            if self.seen >= nodes * (1 if nodes < _MANY_NODES else 4):
                 self.factors.relearn_prior(mode, min(self.noise.variances().mean(), 1.0))
 
     def _predict(self, cells: Cells, variance: bool) -> Prediction:

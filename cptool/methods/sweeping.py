@@ -1,10 +1,10 @@
 """Variational sweeps until the predictions settle, for static nodes and for trajectories."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+import numba
 import numpy as np
 
 from cptool.entries import Array, Entries
@@ -28,7 +28,7 @@ def workforce(
     settings: Settings, parts: Sequence[Entries], counts: Sequence[Array]
 ) -> Iterator[tuple[Sums, Crew]]:
     """What adds up the statistics of these entries, and the threads that solve the nodes."""
-    threads = settings.threads or os.cpu_count() or 1
+    threads = settings.threads or numba.config.NUMBA_DEFAULT_NUM_THREADS
     crew = Crew(max(1, min(threads, int(counts[0].sum()) // _ENTRIES_PER_THREAD)))
     with crew.pool:
         if settings.scheduler and settings.device:
