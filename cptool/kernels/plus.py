@@ -20,13 +20,14 @@ from cptool.kernels.gaussian_node import (
 )
 from cptool.kernels.linalg import combine_rows
 from cptool.kernels.memory import Pointer, node, node_or_unseen, prefetch, row, stack
-from cptool.kernels.noise import filter_response, level_of, noise_variance
+from cptool.kernels.noise import COUNT, MISFIT, filter_response, level_of, noise_variance
 from cptool.kernels.vector import Vec, load, total, width_of, zeros32
 
 VISITS = types.int32[::1]
 _LEAST_GAIN, _EXPLORING_GAIN = 1e-5, 0.03
 _CHECK_MASK, _EXPLORING_CHECK_MASK = 31, 1
 _ROUNDING = 1e-7  # of a covariance, in float32
+_DELICATE_NOISE = 1e-3  # below it, a few entries can take a covariance down to its rounding
 _AHEAD = 4
 
 
@@ -34,7 +35,8 @@ _AHEAD = 4
 def _least_variance(level: Pointer, position: int, explore_until: int) -> float:
     """The floor on a node's z'P z. It is 0 for most entries, since checking it takes time."""
     exploring = position < explore_until
-    if position & (_EXPLORING_CHECK_MASK if exploring else _CHECK_MASK):
+    delicate = level[MISFIT] < _DELICATE_NOISE * level[COUNT]
+    if position & (_EXPLORING_CHECK_MASK if exploring else _CHECK_MASK) and not delicate:
         return 0.0
     # The more is still unexplained, the more a node stays open to change.
     noise = noise_variance(level)

@@ -45,23 +45,20 @@ class BSCPFit(BSCPPlus):
                 self.learn(part[part.value != self.scale.centre][:1])
         self.seen = int(counts[0].sum())
         self.next_review = review_after(self.seen)
-        if self.scale.flat:
-            return
+        if not self.scale.flat:
+            self._sweep(parts, counts, sample[:WATCHED_ENTRIES])
+            self._pruned = True
+
+    def _sweep(self, parts: Sequence[Entries], counts: list[Array], watched: Entries) -> None:
         self.factors.jitter[:] = 0
         if (noise_mode := self.variable_mode) is None:
             noise_mode = int(np.argmax(self.factors.started()))
         levels = np.arange(len(counts[noise_mode]) + 1) * (self.variable_mode is not None)
+        tolerance = float(np.interp(self.seen, SMALL_AND_LARGE, TOLERANCES))
         with workforce(self.settings, parts, counts) as (sums, crew):
-            modes, solve, watched = (
-                self.factors.rows,
-                partial(self._solve, crew),
-                sample[:WATCHED_ENTRIES],
-            )
-            sweeper = Sweeper(self, modes, noise_mode, levels, sums, solve, watched)
-            self.sweeps_taken = sweeper.converge(
-                float(np.interp(self.seen, SMALL_AND_LARGE, TOLERANCES)), MOST_SWEEPS
-            )
-        self._pruned = True
+            solve = partial(self._solve, crew)
+            sweeper = Sweeper(self, self.factors.rows, noise_mode, levels, sums, solve, watched)
+            self.sweeps_taken = sweeper.converge(tolerance, MOST_SWEEPS)
 
     def _take_stock(self, parts: Sequence[Entries]) -> tuple[Entries, list[Array]]:
         """A shuffled sample of all parts, for the filter to start from, and each node's count."""

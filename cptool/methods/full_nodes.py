@@ -156,17 +156,21 @@ class FullNodes:
         for mode in range(self.order):
             self.set_prior(mode, np.zeros(self.size), self.starting_prior(mode)[1], 0)
 
+    def convert(self, rows: Array, ratio: float, shift: float) -> Array:
+        """Turn f into ratio * f + shift in a node table, and return each coordinate's factor."""
+        factor = np.append(np.full(self.rank, ratio ** (1 / self.order)), ratio)
+        blocks = self.blocks(rows)
+        blocks *= np.outer(np.append(1, factor), factor).astype(np.float32)
+        blocks[blocks.any(axis=(1, 2)), 0, -1] += shift / self.order
+        return factor
+
     def change_units(self, ratio: float, shift: float) -> None:
-        """Turn f into ratio * f + shift, and return to the starting prior, made for such units.
+        """`convert` every mode, and return to the starting prior, which is made for such units.
 
         If the values turn out to be more spread than they seemed, past evidence counts for less.
         """
-        factor = np.append(np.full(self.rank, ratio ** (1 / self.order)), ratio)
-        for mode, table in enumerate(self.tables):
-            blocks = self.blocks(table.rows)
-            blocks *= np.outer(np.append(1, factor), factor).astype(np.float32)
-            blocks[blocks[:, 1, 0] != 0, 0, -1] += shift / self.order
-            self.jitter[mode] *= factor[0]
+        for mode, rows in enumerate(self.rows):
+            self.jitter[mode] *= self.convert(rows, ratio, shift)[0]
             self.swap_prior(mode, *self.starting_prior(mode), JITTER, keep=min(ratio, 1) ** 2)
 
     def strengths(self) -> Array:

@@ -109,13 +109,10 @@ class BSCPTime(FullFilter):
 
     def _filter(self, entries: Entries, visits: Array, means: Array) -> None:
         factors = self.factors
+        anchors, logs = (tuple(table.rows for table in kind) for kind in (self.anchors, self.logs))
         answered = time_filter_kernel(factors.order, factors.width)(
-            *(
-                factors.rows,
-                tuple(anchors.rows for anchors in self.anchors),
-                tuple(logs.rows for logs in self.logs),
-            ),
-            *(tuple(self.dynamics), self.clock, factors.jitter, self.noise.table.rows),
+            *(factors.rows, anchors, logs, tuple(self.dynamics)),
+            *(self.clock, factors.jitter, self.noise.table.rows),
             *(entries.index, entries.value, entries.time, visits, means),
             *(self._asked.index, self._asked.time, self._answers, *self._kernel_numbers()),
         )
@@ -130,8 +127,9 @@ class BSCPTime(FullFilter):
 
     def _change_units(self, ratio: float, shift: float) -> None:
         super()._change_units(ratio, shift)
-        for logs in self.logs:  # so that each anchor starts again from its node
-            logs.rows[:, [tracking.VISITS, tracking.STEPPED]] = 0
+        for anchors, logs in zip(self.anchors, self.logs, strict=True):
+            self.factors.convert(anchors.rows, ratio, shift)
+            logs.rows[:, tracking.STEPPED] = 0
 
     def _states_at(self, mode: int, index: Array, time: Array) -> Array:
         if (time < self.now).any():

@@ -89,9 +89,8 @@ class BSCPTimeFit(BSCPTime):
             noise_mode = self.variable_mode
             levels = np.append(0, modes[noise_mode].owners + 1)
         count = min(len(states), WATCHED_ENTRIES)
-        watched = states[
-            np.random.default_rng(self.settings.seed).choice(len(states), count, replace=False)
-        ]
+        rng = np.random.default_rng(self.settings.seed)
+        watched = states[rng.choice(len(states), count, replace=False)]
         counts = [np.bincount(column) for column in states.index.T]
         with workforce(self.settings, [states], counts) as (sums, crew):
 
@@ -115,10 +114,15 @@ class BSCPTimeFit(BSCPTime):
             logs[seen, tracking.LAST_TIME] = mode.times[last - 1]
             logs[seen, tracking.VISITS] = lengths[lengths > 0]
             self.dynamics[k, : VARIANCE + 1] = mode.dynamics
-            self.dynamics[k, tracking.COUNTERS, [tracking.UNIT, tracking.STEPS_TAKEN]] = (
-                mode.unit,
-                len(mode.times),
-            )
+            counters = self.dynamics[k, tracking.COUNTERS]
+            counters[tracking.UNIT], counters[tracking.STEPS_TAKEN] = mode.unit, len(mode.times)
+
+    def _change_units(self, ratio: float, shift: float) -> None:
+        super()._change_units(ratio, shift)
+        for paths in self.history:
+            self.factors.convert(paths.anchors, ratio, shift)
+            factor = self.factors.convert(paths.states, ratio, shift)
+            paths.dynamics[VARIANCE, : len(factor)] *= factor**2
 
     def _states_at(self, mode: int, index: Array, time: Array) -> Array:
         if not self.history:

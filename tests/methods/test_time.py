@@ -106,6 +106,26 @@ def test_a_stream_carries_on_from_a_fit(smoothed):
     np.testing.assert_equal(method.predict(entries[:99]).mean, smoothed.predict(entries[:99]).mean)
 
 
+def test_the_past_survives_a_change_of_units(smoothed):
+    method, entries = new(BSCPTimeFit), waves()
+    method.restore({name: array.copy() for name, array in smoothed.state().items()})
+    later = entries[12_000:]
+    method.learn(replace(later, value=20 + 5 * later.value))
+    assert method.scale.scale > 2 * smoothed.scale.scale
+    np.testing.assert_allclose(
+        method.predict(entries[:99]).mean, smoothed.predict(entries[:99]).mean, atol=1e-3
+    )
+
+
+@both
+@pytest.mark.parametrize("per_time", [10, 5000])
+def test_noise_free_readings_stay_finite(kind, per_time):
+    count = 1_000_000 if kind.one_pass else 50_000
+    entries = replace(planted((12, 6), count=count, noise=0), time=np.arange(count) // per_time)
+    held = tenth(entries) & (entries.time > entries.time[-1] / 2)
+    assert rmse(entries.value[held], new(kind, rank=10).fit_holding_out(entries, held).mean) < 0.05
+
+
 def test_nodes_add_up_to_the_prediction(smoothed):
     cells = waves()[::400]
     columns = [*cells.index.T, np.zeros(len(cells), int)]
