@@ -57,11 +57,12 @@ def stream_parquet(bench: Bench) -> Iterator[Row]:
 
 
 def fit_memory(bench: Bench) -> Iterator[Row]:
-    data, model = _large(bench), bench.scratch / "large.npz"
-    words = (*CPTOOL, "fit", data.parquet(bench.scratch), "--sweeps", 2, "--save", model)
-    peak = best_process(*words, tries=1).megabytes
-    limit, case = 1000 + model.stat().st_size / 1e6, f"fit {data.count:,} entries, 2 sweeps"
-    yield goal(case, MEGABYTES, peak, "1 GB and the saved state", limit, most=1)
+    model, usual = bench.scratch / "large.npz", _large(bench)
+    for data in (usual, Input("many", bench.scale((900_000, 100_000), SHAPE), usual.count, skew=2)):
+        words = (*CPTOOL, "fit", data.parquet(bench.scratch), "--sweeps", 1, "--save", model)
+        peak, limit = best_process(*words, tries=1).megabytes, 1000 + model.stat().st_size / 1e6
+        case = f"fit {data.count:,} entries over {sum(data.shape):,} nodes, one sweep"
+        yield goal(case, MEGABYTES, peak, "1 GB and the saved state", limit, most=1)
 
 
 def two_cores(bench: Bench) -> Iterator[Row]:

@@ -90,6 +90,7 @@ def statistics_kernel(order: int, width: int) -> Kernel:
         noises: Array,
         recent: Array,
         earlier: Array,
+        slots: Array,
         turns: Array,
         misfits: Array,
         mode: int,
@@ -102,7 +103,8 @@ def statistics_kernel(order: int, width: int) -> Kernel:
     ) -> None:
         """Add the entries of nodes first..first + len(recent) - 1 to `recent` plus `earlier`.
 
-        `turns` counts each node's entries modulo 256. Unless `misfits` is empty, it gains the
+        `turns` counts each node's entries modulo 256, and a node with that many has the row of
+        `earlier` in `slots`. Unless `misfits` is empty, it gains the
         count and the misfit of the entries for each row of the table of `noise_mode`.
         """
         like = zeros32(width)
@@ -148,9 +150,19 @@ def statistics_kernel(order: int, width: int) -> Kernel:
                     store(line, load(line, like) + second * weight)
                 turns[own_index] += 1
                 if turns[own_index] == 0:
-                    _carry(sums, row(earlier, own_index), size, like)
+                    _carry(sums, row(earlier, slots[own_index]), size, like)
 
-    arrays = (tables(order), INDEX, NUMBERS, NUMBERS, TABLE, TABLE, types.uint8[::1], MATRIX)
+    arrays = (
+        tables(order),
+        INDEX,
+        NUMBERS,
+        NUMBERS,
+        TABLE,
+        TABLE,
+        types.int64[::1],
+        types.uint8[::1],
+        MATRIX,
+    )
     return build(add_statistics, *arrays, *[types.int64] * 5, *[types.float64] * 2)
 
 

@@ -77,24 +77,25 @@ class LocalSums:
     """`counts` has the entries of each node, by mode."""
 
     def __init__(self, parts: Sequence[Entries], counts: Sequence[Array], crew: Crew) -> None:
-        self.parts, self.crew = parts, crew
+        self.parts, self.counts, self.crew = parts, counts, crew
         self.shares = [crew.share(loads) for loads in counts]
 
     def add_up(self, request: Request) -> Totals:
-        tally = Tally(request, self.shares[request.mode])
+        tally = Tally(request, self.shares[request.mode], self.counts[request.mode])
         for part in self.crew.reading_ahead(self.parts):
             self.crew.run(partial(tally.add, part), tally.shares)
-        self.crew.run(tally.close, tally.shares)
         return tally.totals()
 
 
 class Tally:
     """The statistics of one mode, while entries are being added to them."""
 
-    def __init__(self, request: Request, shares: Sequence[range]) -> None:
+    def __init__(self, request: Request, shares: Sequence[range], counts: Array) -> None:
         self.request, self.shares = request, shares
         self._kernel = statistics_kernel(len(request.modes), padded(request.size))
-        self._recent, self._earlier = request.empty_statistics(), request.empty_statistics()
+        self._recent, self._busy = request.empty_statistics(), counts > np.iinfo(np.uint8).max
+        self._earlier = aligned_zeros(int(self._busy.sum()), self._recent.shape[1])
+        self._slots = np.cumsum(self._busy) - 1
         self._turns = {share: np.zeros(len(share) + _APART, np.uint8) for share in shares}
         shape = (2 * request.wants_misfits, len(request.noises) + _APART)
         self._misfits = {share: np.zeros(shape) for share in shares}
@@ -103,14 +104,18 @@ class Tally:
         request, own = self.request, slice(share.start, share.stop)
         self._kernel(
             *(request.modes, part.index, part.value, request.noises),
-            *(self._recent[own], self._earlier[own], self._turns[share], self._misfits[share]),
+            *(
+                self._recent[own],
+                self._earlier,
+                self._slots[own],
+                self._turns[share],
+                self._misfits[share],
+            ),
             *(request.mode, share.start, request.size, request.noise_kind, request.noise_mode),
             *request.units,
         )
 
-    def close(self, share: range) -> None:
-        self._recent[share.start : share.stop] += self._earlier[share.start : share.stop]
-
     def totals(self) -> Totals:
+        self._recent[np.flatnonzero(self._busy)] += self._earlier
         misfits = np.sum(list(self._misfits.values()), axis=0)
         return Totals(self._recent, misfits[:, : len(self.request.noises)])

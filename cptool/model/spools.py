@@ -18,7 +18,7 @@ MEMORY_BYTES = 250_000_000
 
 
 class Parts(Sequence[Entries]):
-    """Training entries in parts. Those past `MEMORY_BYTES` are row groups of a Parquet file."""
+    """Training entries in parts. Past `MEMORY_BYTES`, they are all row groups of a Parquet file."""
 
     def __init__(self) -> None:
         self.entries = 0
@@ -29,22 +29,20 @@ class Parts(Sequence[Entries]):
     def append(self, part: Entries) -> None:
         self.entries += len(part)
         self._bytes += sum(array.nbytes for array in vars(part).values() if array is not None)
-        if self._bytes <= MEMORY_BYTES:
-            self._kept.append(part)
-        else:
+        self._kept.append(part)
+        if self._bytes > MEMORY_BYTES:
             self._spill = self._spill or _RowGroups()
-            self._spill.append(part)
+            while self._kept:
+                self._spill.append(self._kept.pop(0))
 
     def __len__(self) -> int:
-        return len(self._kept) + (self._spill.count if self._spill else 0)
+        return self._spill.count if self._spill else len(self._kept)
 
     def __getitem__(self, number: Any) -> Any:
         if isinstance(number, slice):
             return [self[place] for place in range(len(self))[number]]
         number = range(len(self))[number]
-        if self._spill and number >= len(self._kept):
-            return self._spill.read(number - len(self._kept))
-        return self._kept[number]
+        return self._spill.read(number) if self._spill else self._kept[number]
 
     def sample(self, most: int, seed: int) -> Entries:
         """All the entries, or about `most` of them at random."""
