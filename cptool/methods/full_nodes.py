@@ -32,7 +32,9 @@ def starting_means(order: int, rank: int) -> Array:
     """
     modes = range(order)
     pairs = itertools.cycle(itertools.combinations(modes, 2))
-    jobs = itertools.chain([()], itertools.combinations(modes, 1), pairs)
+    # With two modes the biases cover the main effects, and the pair needs all it can get.
+    singles = itertools.combinations(modes, 1) if order > 2 else ()
+    jobs = itertools.chain([()], singles, pairs)
     means = np.ones((order, rank + 1))
     for component, near_zero in zip(range(rank), jobs, strict=False):
         means[list(near_zero), component] = 0
