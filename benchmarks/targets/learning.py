@@ -29,7 +29,9 @@ def _on_films(bench: Bench, command: str, *options: object, tries: int = 3) -> R
 
 def _vw_rate(bench: Bench, rank: int) -> float:
     problem = bench.problem(FILMS)
-    return len(problem.train) / rivals.vowpal_wabbit(problem, rank, bench.scratch).seconds
+    # Its time varies twofold from run to run, and a peer counts at its best.
+    runs = (rivals.vowpal_wabbit(problem, rank, bench.scratch).seconds for _ in range(5))
+    return len(problem.train) / min(runs)
 
 
 def _both_ways(bench: Bench, method: str, rank: int) -> Iterator[tuple[str, float, float]]:
