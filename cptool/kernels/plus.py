@@ -32,11 +32,15 @@ _AHEAD = 4
 
 
 @helper
+def is_delicate(level: Pointer) -> bool:
+    return level[MISFIT] < _DELICATE_NOISE * level[COUNT]
+
+
+@helper
 def _least_variance(level: Pointer, position: int, explore_until: int) -> float:
     """The floor on a node's z'P z. It is 0 for most entries, since checking it takes time."""
     exploring = position < explore_until
-    delicate = level[MISFIT] < _DELICATE_NOISE * level[COUNT]
-    if position & (_EXPLORING_CHECK_MASK if exploring else _CHECK_MASK) and not delicate:
+    if position & (_EXPLORING_CHECK_MASK if exploring else _CHECK_MASK) and not is_delicate(level):
         return 0.0
     # The more is still unexplained, the more a node stays open to change.
     noise = noise_variance(level)
@@ -44,7 +48,7 @@ def _least_variance(level: Pointer, position: int, explore_until: int) -> float:
 
 
 @helper
-def _keep_learning(
+def keep_learning(
     node: Pointer, prior: Pointer, slope: Pointer, least: float, size: int, like: Vec
 ) -> None:
     """Give back a little of the prior's freedom to a node whose z'P z is below `least`.
@@ -113,7 +117,7 @@ def filter_kernel(order: int, width: int) -> Kernel:
                         due_nodes[k], due_work + (order + k) * width, pull, root_weight, size, like
                     )
                 for k in range(order if least > 0 else 0):
-                    _keep_learning(
+                    keep_learning(
                         due_nodes[k], row(modes[k], 0), due_work + k * width, least, size, like
                     )
             due = ready

@@ -12,7 +12,7 @@ from cptool.kernels.compiler import INDEX, MATRIX, NUMBERS, TABLE, Kernel, build
 from cptool.kernels.gaussian_node import find_gains, find_slopes, is_started, kalman_step, start
 from cptool.kernels.memory import node, row, stack
 from cptool.kernels.noise import BINARY, filter_response, level_of, predictive_variance
-from cptool.kernels.plus import VISITS
+from cptool.kernels.plus import VISITS, is_delicate, keep_learning
 from cptool.kernels.tracking import LAST_TIME, advance, look_ahead, open_step
 from cptool.kernels.vector import load, store, zeros32
 
@@ -98,6 +98,8 @@ def time_filter_kernel(order: int, width: int) -> Kernel:
             pull, root_weight = filter_response(kind, reading, mean, variance, level, False)
             for k in range(order):
                 kalman_step(nodes[k], gains + k * width, pull, root_weight, size, like)
+                if is_delicate(level):
+                    keep_learning(nodes[k], row(modes[k], 0), work + k * width, 0.0, size, like)
             means[n] = centre + scale * mean
         return answered
 
