@@ -62,7 +62,10 @@ class TextInput:
     def fraction_read(self) -> float | None:
         if not self._size:
             return None
-        return 1.0 if self._file.closed else self._file.tell() / self._size
+        try:
+            return self._file.tell() / self._size
+        except (OSError, ValueError):  # the reading thread has closed the file, or is closing it
+            return 1.0
 
     def close(self) -> None:
         if self._owned:
