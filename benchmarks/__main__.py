@@ -12,9 +12,9 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.harness import Bench, Row
-from cptool.bench.provenance import this_machine, versions_of
 from cptool.bench.report.tables import Table, markdown
-from cptool.bench.runs import write_csv
+from cptool.bench.results.provenance import this_machine, versions_of
+from cptool.bench.results.runs import write_csv
 from cptool.cli.console import cell_text, remark
 from cptool.files import replacing
 

@@ -17,8 +17,8 @@ import pandas as pd
 from benchmarks.harness import Bench, Row, bench_runs
 from cptool import metrics
 from cptool.data.columns import Columns
+from cptool.data.reading.source import open_source
 from cptool.data.rows import Rows
-from cptool.data.source import open_source
 from cptool.entries import Entries
 from cptool.methods.rank import choose_rank
 from cptool.methods.registry import method_class

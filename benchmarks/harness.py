@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 
 from cptool.bench.datasets import Dataset, Problem, Problems
 from cptool.bench.grid import Grid
-from cptool.bench.runs import OK
+from cptool.bench.results.runs import OK
 from cptool.bench.trial import clock, one_thread, run_cell
-from cptool.data.source import open_source
+from cptool.data.reading.source import open_source
 from cptool.methods.registry import method_class
 
 Row = dict[str, Any]

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from cptool.data.columns import Schema
-from cptool.data.entry_list import write_entry_list
+from cptool.data.datasets.synthetic import planted_rows
 from cptool.data.rows import Rows
-from cptool.data.synthetic import planted_rows
+from cptool.data.writing.entry_list import write_entry_list
 from cptool.entries import Entries
 
 SEED = 48_611

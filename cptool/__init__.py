@@ -10,7 +10,7 @@ from cptool.errors import CptoolError
 from cptool.methods.registry import METHODS
 
 if TYPE_CHECKING:
-    from cptool.model.estimator import load as load
+    from cptool.library.estimator import load as load
 
 _METHODS_BY_CLASS = {listing.path.partition(":")[2]: name for name, listing in METHODS.items()}
 
@@ -21,7 +21,7 @@ __all__.extend(_METHODS_BY_CLASS)
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'cptool' has no attribute {name!r}")
-    from cptool.model import estimator
+    from cptool.library import estimator
 
     return estimator.load if name == "load" else estimator.class_for(_METHODS_BY_CLASS[name])
 

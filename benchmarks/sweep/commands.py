@@ -9,8 +9,8 @@ from benchmarks.inputs import Input, with_time
 from benchmarks.sweep.cases import SWEEPS, Case, fixed_work, sizes
 from cptool.data.arrays import to_arrow
 from cptool.data.columns import Schema
-from cptool.data.entry_list import write_entry_list
 from cptool.data.rows import Rows
+from cptool.data.writing.entry_list import write_entry_list
 from cptool.methods.registry import METHODS, method_class
 
 FLOOR = "importing numba and reading the files"

@@ -12,8 +12,8 @@ from benchmarks.harness import Bench, Row, best_seconds
 from benchmarks.inputs import Input
 from benchmarks.sweep.cases import Case, fixed_work, sizes
 from cptool.errors import CptoolError
+from cptool.library.estimator import class_for
 from cptool.methods.registry import METHODS, method_class
-from cptool.model.estimator import class_for
 
 FEW = 50
 NUMBERING, COPYING, WRITING = "numbering the ids with pandas", "copying the state", "numpy.savez"

@@ -7,7 +7,7 @@ from benchmarks import rivals
 from benchmarks.harness import CPTOOL, Bench, Row, best_seconds, process
 from benchmarks.inputs import Input
 from benchmarks.targets.goal import RATE, RMSE, SECONDS, goal
-from cptool.data.entry_list import write_entry_list
+from cptool.data.writing.entry_list import write_entry_list
 from cptool.entries import Entries
 from cptool.methods.registry import method_class
 from cptool.methods.settings import Settings

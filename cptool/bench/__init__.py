@@ -1,1 +1,1 @@
-"""Comparing methods: a grid of cells, each run once and saved as a row, and reports of the rows."""
+"""Comparing methods: a grid of trials, each run once and saved as a row, and their reports."""

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from cptool.bench.provenance import digest
-from cptool.data.catalogue import catalogue
+from cptool.bench.results.provenance import digest
 from cptool.data.columns import Columns, Schema
+from cptool.data.datasets.catalogue import catalogue
+from cptool.data.reading.source import Source, open_source
 from cptool.data.rows import Rows
-from cptool.data.source import Source, open_source
 from cptool.data.splits import split
 from cptool.entries import Array, Cells, Entries, Prediction
 from cptool.errors import CptoolError
@@ -24,7 +24,7 @@ from cptool.model.units import Units
 
 DEFAULT_TEST_SHARE = 0.2
 
-log = logging.getLogger("cptool")
+logger = logging.getLogger("cptool")
 
 
 @dataclass(eq=False)
@@ -83,7 +83,7 @@ def _default_sources(data_dir: Path | None) -> list[str]:
     known = catalogue().values()
     if prepared := [data.name for data in known if data.paper and data.path(data_dir).exists()]:
         return prepared
-    log.info("Running the built-in data sets. To get the paper's, run: cptool prepare")
+    logger.info("Running the built-in data sets. To get the paper's, run: cptool prepare")
     return [data.name for data in known if data.built_in]
 
 

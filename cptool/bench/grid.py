@@ -14,7 +14,7 @@ from cptool.methods.settings import Settings
 MAX_REPEATS = 1000
 
 
-class Cell(NamedTuple):
+class Trial(NamedTuple):
     """One run. None is a setting that the method ignores; only one-pass methods have a batch."""
 
     dataset: str
@@ -79,20 +79,20 @@ class Grid:
             "device": [self.device],
         }
 
-    def cells(self, dataset: Dataset) -> list[Cell]:
+    def trials(self, dataset: Dataset) -> list[Trial]:
         """Cells that share a split are next to each other."""
         ratios = self.test_ratios or [dataset.test_share]
         for ratio in ratios:
-            dataset.split(ratio, self.split, self.seed)  # refuses before any cell has run
+            dataset.split(ratio, self.split, self.seed)  # refuses before any trial has run
         methods = self.methods or [
             name for name in BUILT_IN if dataset.schema.time or name not in SERIES_BASELINES
         ]
         variants = [variant for name in methods for variant in self._variants(name)]
-        cells = (
-            Cell(dataset.name, test_ratio=ratio, split=self.split, repeat=repeat, **variant)
+        trials = (
+            Trial(dataset.name, test_ratio=ratio, split=self.split, repeat=repeat, **variant)
             for ratio, repeat, variant in product(ratios, range(self.repeats), variants)
         )
-        return list(dict.fromkeys(cells))
+        return list(dict.fromkeys(trials))
 
     def _variants(self, name: str) -> Iterator[dict[str, Any]]:
         method: Any = contender(name)

@@ -1,4 +1,4 @@
-"""One cell: train a method on a split, time it, and score it. This is what workers run."""
+"""One trial: train a method on a split, time it, and score it. This is what workers run."""
 
 import sys
 import time
@@ -12,8 +12,8 @@ from threadpoolctl import threadpool_limits
 
 from cptool import metrics
 from cptool.bench.datasets import Problem
-from cptool.bench.grid import Cell
-from cptool.bench.runs import NOT_APPLICABLE, OK, Run, points_text
+from cptool.bench.grid import Trial
+from cptool.bench.results.runs import NOT_APPLICABLE, OK, Run, points_text
 from cptool.entries import Entries, Prediction
 from cptool.errors import CptoolError, NotApplicable
 from cptool.kernels.compiler import compile_seconds
@@ -29,13 +29,13 @@ BRIEF_SECONDS, RETIMINGS = 0.05, 3
 _warm: set[tuple[Any, ...]] = set()
 
 
-def run_cell(cell: Cell, kind: type[Method], problem: Problem, seed: int) -> Run:
-    """The cell's row. A failure is a row too, with its reason."""
+def run_trial(trial: Trial, kind: type[Method], problem: Problem, seed: int) -> Run:
+    """The trial's row. A failure is a row too, with its reason."""
     try:
-        outcome = _measure(cell, kind, cell.settings(seed), problem) | {"status": OK}
+        outcome = _measure(trial, kind, trial.settings(seed), problem) | {"status": OK}
     except Exception as error:
         outcome = {"status": " ".join(_reason(error).split())}
-    return cell._asdict() | outcome
+    return trial._asdict() | outcome
 
 
 def _reason(error: Exception) -> str:
@@ -45,18 +45,18 @@ def _reason(error: Exception) -> str:
     return f"failed: {cause}{error}"
 
 
-def _measure(cell: Cell, kind: type[Method], settings: Settings, problem: Problem) -> Run:
+def _measure(trial: Trial, kind: type[Method], settings: Settings, problem: Problem) -> Run:
     _warm_up(kind, settings, problem)
     with one_thread():
-        train = _filter if cell.split == "random" and kind.timed and kind.one_pass else _fit
+        train = _filter if trial.split == "random" and kind.timed and kind.one_pass else _fit
         seconds, prediction = train(problem.method(kind, settings), problem)
         for _ in range(RETIMINGS if seconds < BRIEF_SECONDS else 0):
             seconds = min(seconds, train(problem.method(kind, settings), problem)[0])
         run: Run = {**problem.score(prediction, settings), "seconds": seconds}
         run["entries_per_second"] = len(problem.train) / seconds
-        if cell.repeat == 0:
+        if trial.repeat == 0:
             run["calibration"] = _calibration(prediction, settings, problem)
-            if kind.one_pass and cell.split == "random" and not kind.timed:
+            if kind.one_pass and trial.split == "random" and not kind.timed:
                 run["learning_curve"] = _learning_curve(kind, settings, problem, run["rmse"])
     return run
 

@@ -1,4 +1,4 @@
-"""Where cells run: in this process, in several, or on a Dask cluster."""
+"""Where trials run: in this process, in several, or on a Dask cluster."""
 
 import warnings
 from collections.abc import Callable, Generator, Iterator
@@ -11,19 +11,19 @@ from typing import Any, NamedTuple
 import cloudpickle
 from joblib import Parallel, delayed
 
-from cptool.bench.provenance import Machine, this_machine
+from cptool.bench.results.provenance import Machine, this_machine
 from cptool.errors import CptoolError
 
 CONNECT_SECONDS = 15
 WAIT_FOR_WORKER_SECONDS = 300
 _DEATH = (
-    "a worker died, perhaps for want of memory; the finished cells are saved, "
+    "a worker died, perhaps for want of memory; the finished trials are saved, "
     "so run again to carry on, with fewer jobs or a lower rank"
 )
 _HARMLESS = (
-    r"\d+ tasks ",  # joblib, on cells that Ctrl-C cancelled
+    r"\d+ tasks ",  # joblib, on trials that Ctrl-C cancelled
     "A worker stopped while",  # joblib, on replacing a worker that grew by importing torch
-    "Sending large graph",  # Dask, on cells that carry their entries
+    "Sending large graph",  # Dask, on trials that carry their entries
 )
 
 Calls = Iterator[Callable[[], Any]]

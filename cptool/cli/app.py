@@ -26,7 +26,7 @@ def make_app(arguments: list[str]) -> typer.Typer:
     app.callback(help="Streaming Bayesian tensor decomposition.")(lambda: None)
     for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
         module = name.replace("-", "_")
-        command = pkgutil.resolve_name(f"cptool.cli.{module}:{module}")
+        command = pkgutil.resolve_name(f"cptool.cli.commands.{module}:{module}")
         app.command(name, cls=ManyValues)(with_option_groups(command))
     return app
 

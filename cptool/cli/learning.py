@@ -10,16 +10,16 @@ from cptool.cli.model_options import ScoreOptions
 from cptool.cli.progress import progress_bar
 from cptool.cli.source_options import DataOptions, FormatOptions
 from cptool.data.columns import Schema
+from cptool.data.reading.source import Source, open_source
 from cptool.data.rows import Rows
-from cptool.data.source import Source, open_source
 from cptool.errors import CptoolError
-from cptool.model.fitting import fit_rows
-from cptool.model.outcome import Outcome
-from cptool.model.recipe import Recipe
+from cptool.model.spec import Spec
 from cptool.model.storage import checkpoint_path, save_model
+from cptool.model.training.fitting import fit_rows
+from cptool.model.training.outcome import Outcome
 
 
-def fit_source(source: Source, recipe: Recipe, holdout: float | None = None) -> Outcome:
+def fit_source(source: Source, spec: Spec, holdout: float | None = None) -> Outcome:
     with progress_bar("Fitting") as update:
 
         def rows() -> Iterator[Rows]:
@@ -28,7 +28,7 @@ def fit_source(source: Source, recipe: Recipe, holdout: float | None = None) -> 
                 yield block
             update(None, "sweeping")
 
-        return fit_rows(rows(), source.schema, recipe, holdout)
+        return fit_rows(rows(), source.schema, spec, holdout)
 
 
 def open_test(

@@ -9,7 +9,7 @@ import typer
 from cptool.errors import CptoolError
 
 if TYPE_CHECKING:
-    from cptool.model.recipe import Recipe
+    from cptool.model.spec import Spec
 
 Sources = Annotated[
     list[str],
@@ -49,8 +49,8 @@ class ModelOptions:
     noise_prior: Annotated[float | None, _option("bscp2's Gamma shape and rate.", "X")] = None
     ridge: Annotated[float | None, _option("Of least squares. Default: chosen.", "X")] = None
 
-    def recipe(self, log: bool) -> "Recipe":
-        from cptool.model.recipe import AUTO, Recipe
+    def spec(self, log: bool) -> "Spec":
+        from cptool.model.spec import AUTO, Spec
 
         options = {name: value for name, value in vars(self).items() if value is not None}
         if self.rank is not None:
@@ -58,7 +58,7 @@ class ModelOptions:
             if rank != AUTO and not rank.isdecimal():
                 raise CptoolError(f"--rank is a whole number or {AUTO}, not {self.rank!r}")
             options["rank"] = rank if rank == AUTO else int(rank)
-        return Recipe(options.pop("method", None), options, log)
+        return Spec(options.pop("method", None), options, log)
 
 
 @dataclass(kw_only=True)

@@ -7,7 +7,7 @@ import numpy as np
 from cptool.cli.console import out, show_table
 from cptool.cli.facts import show_facts
 from cptool.data.times import format_time
-from cptool.model.factor_view import Moving
+from cptool.model.factors.view import Moving
 from cptool.model.model import Model
 from cptool.model.storage import load_model
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Protocol
 from cptool.cli.console import err, printable
 
 if TYPE_CHECKING:
+    from cptool.data.reading.source import Source
     from cptool.data.rows import Rows
-    from cptool.data.source import Source
 
 
 class Update(Protocol):

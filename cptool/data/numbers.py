@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cptool.data.arrays import decoded, distinct, is_text, text_array, text_buffers, to_numpy
-from cptool.data.table import CellError
+from cptool.data.formats.table import CellError
 from cptool.entries import Array
 
 MISSING = frozenset(

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from cptool.data.arrays import decoded, text_array, to_arrow
 from cptool.data.columns import Schema
-from cptool.data.python_input import read_python
+from cptool.data.reading.python_input import read_python
 from cptool.entries import Array
 
 

@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from cptool.data.arrays import decoded, distinct, is_text, text_array, to_arrow, to_numpy
 from cptool.data.dates import date_order_of, read_clock, read_date
+from cptool.data.formats.table import CellError
 from cptool.data.ids import as_ids, id_text
 from cptool.data.numbers import MISSING, NumberReader, any_reading
-from cptool.data.table import CellError
 from cptool.entries import Array
 from cptool.errors import CptoolError
 

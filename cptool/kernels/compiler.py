@@ -21,7 +21,7 @@ from numba.core import event, types
 
 Kernel = Callable[..., Any]
 
-log = logging.getLogger("cptool")
+logger = logging.getLogger("cptool")
 
 # Without the runtime (`_nrt`) there is no reference counting in loops, and no allocation:
 # kernels work in arrays that they are given, or on the stack.
@@ -58,7 +58,7 @@ class _CompileClock(event.Listener):
     def on_start(self, _: Any) -> None:
         if not self.announced:
             self.announced = True
-            log.info("Compiling kernels for this machine; later runs start at once.")
+            logger.info("Compiling kernels for this machine; later runs start at once.")
 
     def on_end(self, _: Any) -> None:
         pass
@@ -73,12 +73,14 @@ def compile_seconds() -> float:
 
 
 @cache
-def _source_digest(source: Path) -> int:
+def source_digest(source: Path, root: Path = Path(__file__).parents[2]) -> int:
     """A checksum of a file and of the kernel modules that it imports, at any depth."""
-    text = source.read_bytes()
-    imported = re.findall(rb"^from cptool\.kernels\.(\w+) import", text, re.MULTILINE)
-    digests = [_source_digest(Path(__file__).with_name(f"{name.decode()}.py")) for name in imported]
-    return zlib.crc32(text + repr(digests).encode())
+    text, modules = source.read_text("utf-8"), []
+    for package, names in re.findall(r"(?m)^from (cptool\.kernels[\w.]*) import (.*)", text):
+        modules += [package, *(f"{package}.{name}" for name in re.findall(r"\w+", names))]
+    files = [root / f"{module.replace('.', '/')}.py" for module in modules]
+    digests = [source_digest(file, root) for file in files if file.is_file()]
+    return zlib.crc32(f"{text}{digests}".encode())
 
 
 def build(function: Callable[..., Any], *arguments: Any, **options: Any) -> Kernel:
@@ -89,7 +91,7 @@ def build(function: Callable[..., Any], *arguments: Any, **options: Any) -> Kern
     """
     started = time.perf_counter()
     captured = [cell.cell_contents for cell in function.__closure__ or ()]
-    digest = _source_digest(Path(function.__code__.co_filename))
+    digest = source_digest(Path(function.__code__.co_filename))
     variant = zlib.crc32(repr((captured, arguments, digest)).encode())
     function.__qualname__ = f"{function.__name__}_{variant:08x}"
     kernel = numba.njit(**(_OPTIONS | options))(function)

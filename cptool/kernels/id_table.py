@@ -14,8 +14,8 @@ from numba import types
 
 from cptool.entries import UNSEEN, Array
 from cptool.kernels.compiler import Kernel, build, helper
-from cptool.kernels.memory import prefetch, row
 from cptool.kernels.seeding import mix
+from cptool.kernels.simd.pointers import prefetch, row
 
 PADDING = 16
 """Bytes that `text_keys` may read past the end of its text."""

@@ -7,7 +7,7 @@ from numba import types
 
 from cptool.entries import Array
 from cptool.kernels.compiler import INDEX, Kernel, build
-from cptool.kernels.memory import row
+from cptool.kernels.simd.pointers import row
 
 _ROWS_AT_ONCE = 64
 

@@ -17,22 +17,26 @@ class Listing(NamedTuple):
 
 
 METHODS = {
-    "bscp-plus": Listing("plus:BSCPPlus", "One pass: full covariances, biases, learned priors"),
-    "bscp-fit": Listing("fit:BSCPFit", "The same model, swept to convergence"),
-    "bscp-time": Listing("time_filter:BSCPTime", "Factors that move in time, filtered"),
-    "bscp-time-fit": Listing("time_fit:BSCPTimeFit", "Factors that move in time, smoothed"),
-    "bscp1": Listing("bscp:BSCP1", "BS-CP1 (Liu et al., 2024): fixed noise"),
-    "bscp2": Listing("bscp:BSCP2", "BS-CP2 (Liu et al., 2024): noise by quadrature"),
-    "post": Listing("post:POST", "Streaming variational CP (Du et al., 2018)"),
-    "bass-tucker": Listing("bass:BASSTucker", "Sparse-core Tucker (Fang et al., 2021)"),
-    "bass-tucker-adf": Listing("bass_adf:BASSTuckerADF", "BASS-Tucker (diagonal ADF)"),
-    "cp-als": Listing("cp_als:CPALS", "Alternating least squares on observed entries"),
-    "tucker-als": Listing("tucker_als:TuckerALS", "Tucker by alternating least squares"),
-    "cp-wopt": Listing("cp_wopt:CPWOPT", "CP by gradients (Acar et al., 2011); needs torch"),
-    "ct-cp": Listing("ct_cp:CTCP", "CP with splines in time (after Zhang et al., 2021)"),
-    "nncp": Listing("nncp:NNCP", "Non-negative CP on observed entries"),
-    "biases": Listing("biases:Biases", "A mean and one bias per node"),
-    "cp-als-zero": Listing("cp_als_zero:CPALSZero", "CP-ALS that reads unobserved cells as 0"),
+    "bscp-plus": Listing(
+        "plus.filter:BSCPPlus", "One pass: full covariances, biases, learned priors"
+    ),
+    "bscp-fit": Listing("plus.fit:BSCPFit", "The same model, swept to convergence"),
+    "bscp-time": Listing("time.filter:BSCPTime", "Factors that move in time, filtered"),
+    "bscp-time-fit": Listing("time.fit:BSCPTimeFit", "Factors that move in time, smoothed"),
+    "bscp1": Listing("published.bscp:BSCP1", "BS-CP1 (Liu et al., 2024): fixed noise"),
+    "bscp2": Listing("published.bscp:BSCP2", "BS-CP2 (Liu et al., 2024): noise by quadrature"),
+    "post": Listing("published.post:POST", "Streaming variational CP (Du et al., 2018)"),
+    "bass-tucker": Listing("published.bass:BASSTucker", "Sparse-core Tucker (Fang et al., 2021)"),
+    "bass-tucker-adf": Listing("published.bass_adf:BASSTuckerADF", "BASS-Tucker (diagonal ADF)"),
+    "cp-als": Listing("point.cp_als:CPALS", "Alternating least squares on observed entries"),
+    "tucker-als": Listing("point.tucker_als:TuckerALS", "Tucker by alternating least squares"),
+    "cp-wopt": Listing("point.cp_wopt:CPWOPT", "CP by gradients (Acar et al., 2011); needs torch"),
+    "ct-cp": Listing("point.ct_cp:CTCP", "CP with splines in time (after Zhang et al., 2021)"),
+    "nncp": Listing("point.nncp:NNCP", "Non-negative CP on observed entries"),
+    "biases": Listing("point.biases:Biases", "A mean and one bias per node"),
+    "cp-als-zero": Listing(
+        "point.cp_als_zero:CPALSZero", "CP-ALS that reads unobserved cells as 0"
+    ),
 }
 
 

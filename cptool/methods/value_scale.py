@@ -6,7 +6,7 @@ import numpy as np
 
 from cptool.entries import Array
 from cptool.errors import CptoolError
-from cptool.kernels import batches as book
+from cptool.kernels.plus import batches as book
 
 _ROBUST_REACH = 4.0
 _SORTED_RUN = 1000

@@ -16,8 +16,8 @@ from cptool.entries import Array, Cells, Entries
 from cptool.errors import CptoolError
 from cptool.kernels.encoding import count_kernel
 from cptool.methods.contract import Method, State
-from cptool.methods.full_filter import FullFilter
-from cptool.model.answers import beside
+from cptool.methods.plus.full_filter import FullFilter
+from cptool.model.queries.answers import beside
 from cptool.model.units import Units
 
 

@@ -12,8 +12,8 @@ from cptool.methods.contract import Method, State
 from cptool.methods.registry import method_class
 from cptool.methods.settings import Settings
 from cptool.metrics import is_yes_no
-from cptool.model.bookmarks import Bookmark
 from cptool.model.encoder import Encoder, under
+from cptool.model.training.bookmarks import Bookmark
 from cptool.model.units import Forecast
 
 MACHINE_SETTINGS = ("threads", "device", "scheduler")

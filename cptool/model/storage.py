@@ -13,7 +13,7 @@ from cptool.files import replacing
 from cptool.model.archive import is_archive, read_archive, stamp, write_archive
 from cptool.model.model import Model
 
-log = logging.getLogger("cptool")
+logger = logging.getLogger("cptool")
 
 FORMAT_VERSION = 1
 
@@ -74,7 +74,7 @@ def load_to_resume(path: PathLike) -> Model:
     """The model, or the checkpoint of a run that was cut off before it first saved one."""
     checkpoint = checkpoint_path(path)
     if checkpoint.exists() and not Path(path).exists():
-        log.info(f"There is no {path} yet, so this carries on from {checkpoint}.")
+        logger.info(f"There is no {path} yet, so this carries on from {checkpoint}.")
         return load_model(checkpoint)
     return load_model(path)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from cptool.bench.contenders import BUILT_IN
-from cptool.bench.runs import COLUMNS, read_runs, write_csv
+from cptool.bench.results.runs import COLUMNS, read_runs, write_csv
 
 STREAMING = ("bscp-plus", "bscp-time", "bscp1", "bscp2", "post", "bass-tucker", "bass-tucker-adf")
 

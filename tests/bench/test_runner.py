@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from joblib.externals.loky import get_reusable_executor
 
-from cptool.bench import provenance
-from cptool.bench.store import locked
+from cptool.bench.results import provenance
+from cptool.bench.results.store import locked
 from tests.bench.made_up import METHODS
 
 TIMES = ["seconds", "entries_per_second"]

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 
-from cptool.data import catalogue, downloading
+from cptool.data.datasets import catalogue, downloading
 
 BODY = b"user,item,rating\na,x,1\nb,y,2\n"
 ENTRY = """

@@ -3,7 +3,7 @@ import re
 import pandas as pd
 import pytest
 
-from cptool.data.catalogue import catalogue
+from cptool.data.datasets.catalogue import catalogue
 from cptool.methods.registry import METHODS
 
 

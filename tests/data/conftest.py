@@ -1,7 +1,7 @@
 import pytest
 
 from cptool.data.columns import Columns
-from cptool.data.source import open_source
+from cptool.data.reading.source import open_source
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from cptool.data.columns import Columns
-from cptool.data.source import open_source
+from cptool.data.reading.source import open_source
 from cptool.data.times import format_times, parse_time
 from cptool.errors import CptoolError
 
@@ -133,7 +133,7 @@ def test_written_times_read_back(time, dates, text):
 
 @pytest.mark.parametrize("piece_bytes", [50, 1 << 20])
 def test_files_are_merged_by_time(write, monkeypatch, piece_bytes):
-    monkeypatch.setattr("cptool.data.text_input.PIECE_BYTES", piece_bytes)
+    monkeypatch.setattr("cptool.data.formats.text.input.PIECE_BYTES", piece_bytes)
     random = np.random.default_rng(0)
     series = {
         site: np.sort(random.integers(0, 300, size)) for site, size in [("a", 900), ("b", 400)]

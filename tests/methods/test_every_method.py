@@ -9,7 +9,7 @@ import pytest
 from cptool.entries import UNSEEN, Cells, Entries
 from cptool.errors import CptoolError
 from cptool.methods.contract import StreamingMethod
-from cptool.methods.factors import Factored
+from cptool.methods.posterior import Factored
 from cptool.methods.registry import METHODS, method_class
 from cptool.methods.settings import Settings
 from cptool.metrics import rmse

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from cptool.bench.datasets import Dataset, Problems
-from cptool.data.source import open_source
-from cptool.methods.bscp import BSCP1, BSCP2
+from cptool.data.reading.source import open_source
+from cptool.methods.published.bscp import BSCP1, BSCP2
 from cptool.methods.registry import method_class
 from cptool.methods.settings import MAX_QUADRATURE_NODES, Settings
 from cptool.metrics import auc

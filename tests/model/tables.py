@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from cptool.library.estimator import class_for
 from cptool.methods.registry import METHODS, method_class
-from cptool.model.estimator import class_for
 from tests.planted import planted
 
 MODES = ["user", "item", "place"]

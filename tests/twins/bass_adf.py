@@ -5,7 +5,7 @@ from functools import reduce
 import numpy as np
 from scipy.special import expit
 
-from cptool.methods.core import starting_core
+from cptool.methods.shared.core import starting_core
 from tests.twins.starts import starting_means, unit_covariances
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from cptool.bench.report import views
 from cptool.bench.report.statistics import SIGNIFICANCE
-from cptool.bench.report.tables import Table
+from cptool.bench.report.tables import ReportTable
 
 DATASETS = ("beijing-15k", "beijing-20k", "movielens-1m", "fitrecord")
 PAIR = ("bscp1", "bscp2")
@@ -120,7 +120,7 @@ CLAIMS = (
 )
 
 
-def claims_table(summary: pd.DataFrame, tests: pd.DataFrame) -> Table | None:
+def claims_table(summary: pd.DataFrame, tests: pd.DataFrame) -> ReportTable | None:
     """None unless the paper's methods were scored on one of its data sets."""
     rows = views.at(summary, split="random", variant="")
     rows = rows[views.has_usual_ratio(rows) & (rows["repeats"] > 0)]
@@ -134,7 +134,7 @@ def claims_table(summary: pd.DataFrame, tests: pd.DataFrame) -> Table | None:
         return None
     lines = [_judge(claim, name, evidence) for claim in CLAIMS for name in _asked(claim, evidence)]
     note = f"At rank {RANK} and the usual test share and node count, unless a claim varies them."
-    return Table(
+    return ReportTable(
         "The paper's claims", ["claim", "data set", "verdict", "measured"], lines, note=note
     )
 

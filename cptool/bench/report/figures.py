@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from cptool.bench.report import style, views
 from cptool.bench.report.tables import number_text
-from cptool.bench.runs import points
+from cptool.bench.results.runs import points
 
 RMSE, SECONDS = "test RMSE", "training time (s)"
 

@@ -6,25 +6,25 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from cptool.bench.provenance import read_provenance
 from cptool.bench.report import tables
 from cptool.bench.report.claims import claims_table
 from cptool.bench.report.statistics import summarise, t_tests
-from cptool.bench.runs import CURVES, RUNS_FILE, read_runs, write_csv
+from cptool.bench.results.provenance import read_provenance
+from cptool.bench.results.runs import CURVES, RUNS_FILE, read_runs, write_csv
 from cptool.errors import CptoolError
 from cptool.files import replacing
 
 PAGE = "report.html"
 
-log = logging.getLogger("cptool")
+logger = logging.getLogger("cptool")
 
 
 class Report(NamedTuple):
     summary: pd.DataFrame
-    rmse: list[tables.Table]
-    tests: list[tables.Table]
-    claims: list[tables.Table]
-    failures: tables.Table
+    rmse: list[tables.ReportTable]
+    tests: list[tables.ReportTable]
+    claims: list[tables.ReportTable]
+    failures: tables.ReportTable
 
 
 def derived_files() -> list[str]:
@@ -77,7 +77,7 @@ def write_report(folder: Path) -> list[Path]:
                 with replacing(drawn[plan.caption].with_suffix(".pdf")) as draft:
                     figure.savefig(draft, metadata={"CreationDate": None})
             else:
-                log.info(f"Skipped {name}: it needs {plan.needs}.")
+                logger.info(f"Skipped {name}: it needs {plan.needs}.")
     before, after = [*report.rmse], [*report.claims, *report.tests, report.failures]
     _write_text(page.render(before, drawn, after, read_provenance(folder)), folder / PAGE)
     return list(drawn.values())

@@ -4,8 +4,8 @@ import base64
 from html import escape
 from pathlib import Path
 
-from cptool.bench.provenance import Provenance
-from cptool.bench.report.tables import Table, styled_rows
+from cptool.bench.report.tables import ReportTable, styled_rows
+from cptool.bench.results.provenance import Provenance
 
 _HEAD = """<!doctype html>
 <html lang="en">
@@ -32,9 +32,9 @@ p { color: #555 }
 
 
 def render(
-    scores: list[Table],
+    scores: list[ReportTable],
     figures: dict[str, Path],
-    details: list[Table],
+    details: list[ReportTable],
     provenance: Provenance | None,
 ) -> str:
     """`figures` maps captions to PNG files."""
@@ -58,7 +58,7 @@ def _origin(provenance: Provenance) -> str:
     return f"<p>{escape(text)}</p>"
 
 
-def _table(table: Table, opened: bool) -> str:
+def _table(table: ReportTable, opened: bool) -> str:
     header, *rows = styled_rows(table, escape, "<b>%s</b>")
     return "\n".join(
         [

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import stdtr
 
 from cptool.bench.contenders import is_own
-from cptool.bench.runs import CURVES, MEASURES, OK, SETTINGS
+from cptool.bench.results.runs import CURVES, MEASURES, OK, SETTINGS
 from cptool.entries import Array
 from cptool.methods.settings import Settings
 

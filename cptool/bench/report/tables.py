@@ -9,10 +9,10 @@ import pandas as pd
 
 from cptool.bench.report import views
 from cptool.bench.report.statistics import SIGNIFICANCE, label
-from cptool.bench.runs import NOT_APPLICABLE, OK
+from cptool.bench.results.runs import NOT_APPLICABLE, OK
 
 
-class Table(NamedTuple):
+class ReportTable(NamedTuple):
     title: str
     header: list[str]
     rows: list[list[str]]
@@ -21,7 +21,7 @@ class Table(NamedTuple):
     note: str = ""
 
 
-def rmse_tables(summary: pd.DataFrame) -> list[Table]:
+def rmse_tables(summary: pd.DataFrame) -> list[ReportTable]:
     """Methods by data sets, once for each split and rank."""
     return [_rmse_table(title, rows) for title, rows in _experiments(summary)]
 
@@ -36,7 +36,7 @@ def _experiments(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
             yield f"{split} split{views.rank_text(chosen)}{share}", chosen
 
 
-def _rmse_table(setting: str, summary: pd.DataFrame) -> Table:
+def _rmse_table(setting: str, summary: pd.DataFrame) -> ReportTable:
     labels = views.in_method_order(summary["label"])
     header, rows, bold = ["method"], [[name] for name in labels], set()
     for column, (dataset, results) in enumerate(summary.groupby("dataset", sort=False), 1):
@@ -47,7 +47,7 @@ def _rmse_table(setting: str, summary: pd.DataFrame) -> Table:
             rows[row].append(_rmse_cell(cells[name], best) if name in cells else "")
             if name in cells and cells[name].rmse_mean == best:
                 bold.add((row, column))
-    return Table(f"Test RMSE: {setting}", header, rows, frozenset(bold), _rmse_note(summary))
+    return ReportTable(f"Test RMSE: {setting}", header, rows, frozenset(bold), _rmse_note(summary))
 
 
 def _rmse_cell(result: Any, best: float) -> str:
@@ -76,7 +76,7 @@ def _rmse_note(summary: pd.DataFrame) -> str:
     )
 
 
-def t_test_tables(tests: pd.DataFrame) -> list[Table]:
+def t_test_tables(tests: pd.DataFrame) -> list[ReportTable]:
     """Baselines by data sets, once for each method, split and rank."""
     tests = tests.assign(
         label=list(map(label, tests["method"], tests["method_variant"])),
@@ -89,7 +89,7 @@ def t_test_tables(tests: pd.DataFrame) -> list[Table]:
     ]
 
 
-def _test_table(title: str, tests: pd.DataFrame) -> Table:
+def _test_table(title: str, tests: pd.DataFrame) -> ReportTable:
     rivals, datasets = views.in_method_order(tests["rival"]), list(tests["dataset"].unique())
     rows, bold = [[rival] + [""] * len(datasets) for rival in rivals], set()
     for test in tests.itertuples():
@@ -101,16 +101,18 @@ def _test_table(title: str, tests: pd.DataFrame) -> Table:
         "Student's two-sample t (p) on the repeats' RMSE. A negative t favours the method; "
         f"bold where it wins at p < {SIGNIFICANCE}, uncorrected."
     )
-    return Table(title, ["baseline", *datasets], rows, frozenset(bold), note)
+    return ReportTable(title, ["baseline", *datasets], rows, frozenset(bold), note)
 
 
-def failure_table(summary: pd.DataFrame) -> Table:
+def failure_table(summary: pd.DataFrame) -> ReportTable:
     failed = summary[summary["status"] != OK].groupby(["dataset", "label"], sort=False)
     rows = [[*key, str(rows["failed"].sum()), rows["status"].iloc[0]] for key, rows in failed]
-    return Table("Cells with no score", ["data set", "method", "cells", "first reason"], rows)
+    return ReportTable(
+        "Trials with no score", ["data set", "method", "trials", "first reason"], rows
+    )
 
 
-def styled_rows(table: Table, escape: Any, stress: str) -> list[list[str]]:
+def styled_rows(table: ReportTable, escape: Any, stress: str) -> list[list[str]]:
     """The header and the rows, each cell escaped, and the bold ones put into `stress`."""
     return [
         [
@@ -121,7 +123,7 @@ def styled_rows(table: Table, escape: Any, stress: str) -> list[list[str]]:
     ]
 
 
-def markdown(tables: Iterable[Table]) -> str:
+def markdown(tables: Iterable[ReportTable]) -> str:
     parts = []
     for table in tables:
         header, *rows = styled_rows(table, _markdown_text, "**%s**")
@@ -134,7 +136,7 @@ def _markdown_text(text: str) -> str:
     return re.sub(r"[\\`*_\[\]|$&~]|<(?! )", r"\\\g<0>", " ".join(text.split()))
 
 
-def latex(tables: Iterable[Table]) -> str:
+def latex(tables: Iterable[ReportTable]) -> str:
     lines = [r"% Needs \usepackage{booktabs}."]
     for table in tables:
         header, *rows = (

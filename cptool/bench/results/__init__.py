@@ -1,0 +1,1 @@
+"""A folder of runs, and what they were made with."""

@@ -1,0 +1,98 @@
+"""`cptool bench`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from cptool.cli.console import out as terminal
+from cptool.cli.console import remark, show_table
+from cptool.cli.progress import progress_bar
+from cptool.cli.source_options import ColumnOptions, DataOptions
+
+
+def _option(flag: str, metavar: str, text: str) -> Any:
+    return typer.Option(flag, metavar=metavar, help=text, rich_help_panel="Grid")
+
+
+@dataclass(kw_only=True)
+class GridOptions:
+    """The fields of `Grid`. None leaves its default."""
+
+    methods: Annotated[
+        list[str] | None,
+        _option("--method", "M...", "Names, or module:Class for your own. Default: all."),
+    ] = None
+    ranks: Annotated[list[int] | None, _option("--rank", "R...", "Default: 3.")] = None
+    nodes: Annotated[
+        list[int] | None, _option("--nodes", "N...", "Quadrature nodes of bscp2. Default: 5.")
+    ] = None
+    quadratures: Annotated[
+        list[str] | None,
+        _option("--quadrature", "RULE...", "generalised (the default) or the paper's tabulated."),
+    ] = None
+    batch_sizes: Annotated[
+        list[int] | None, _option("--batch-size", "N...", "Default: each streaming method's own.")
+    ] = None
+    noises: Annotated[
+        list[str] | None, _option("--noise", "KIND...", "gaussian (the default), robust or binary.")
+    ] = None
+    test_ratios: Annotated[
+        list[float] | None,
+        _option("--test-ratio", "X...", "Default: the data set's own, or 0.2 of a file."),
+    ] = None
+    split: Annotated[
+        str, _option("--split", "random|time", "By time: train on the past, test on what follows.")
+    ] = "random"
+    repeats: Annotated[int, _option("--repeats", "N", "Each has its own split and start.")] = 5
+    seed: Annotated[int, _option("--seed", "N", "Repeat r uses this seed plus r.")] = 0
+    device: Annotated[
+        str | None, _option("--device", "D", "For the methods that use torch, such as cuda.")
+    ] = None
+
+
+def bench(
+    *,
+    dataset: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="SOURCE...",
+            help="Data sets or your own files. Default: the paper's that are prepared.",
+        ),
+    ] = None,
+    join: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Read the files as one data set.")
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder of runs.")] = Path("results"),
+    afresh: Annotated[
+        bool, typer.Option("--afresh", help="First set aside all runs in the folder.")
+    ] = False,
+    jobs: Annotated[int, typer.Option(metavar="N", help="Trials to run at once.")] = 1,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run the trials on this Dask cluster.")
+    ] = None,
+    grid: GridOptions,
+    columns: ColumnOptions,
+    data: DataOptions,
+) -> None:
+    """Compare methods on the same splits. Run again, it does only the missing trials."""
+    from cptool.bench.datasets import load_datasets
+    from cptool.bench.grid import Grid
+    from cptool.bench.runner import run_bench
+
+    plan = Grid(**{name: value for name, value in vars(grid).items() if value is not None})
+    datasets = load_datasets(
+        dataset or [], columns.columns(), columns.log, join, data.data_dir, data.mirror
+    )
+    with progress_bar("Running") as update:
+
+        def advance(done: int, total: int) -> None:
+            update(done / total, f"{done:,} of {total:,} trials")
+
+        report = run_bench(plan, datasets, out, jobs, scheduler, afresh, advance)
+    for table in [*report.rmse, report.failures]:
+        if table.rows:
+            terminal.print(table.title)
+            show_table(table.header, table.rows)
+    remark(f"Runs, summary, t-tests and tables are in {out}. For figures: cptool plot {out}")

@@ -1,0 +1,48 @@
+"""`cptool fold-in`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cptool.cli.console import remark
+from cptool.cli.model_options import ModelPath
+from cptool.cli.source_options import DataOptions, FormatOptions
+
+
+def fold_in(
+    model: ModelPath,
+    source: Annotated[
+        str, typer.Argument(metavar="SOURCE", help="The new nodes' entries.", show_default=False)
+    ],
+    mode: Annotated[str, typer.Option(metavar="COL", help="The mode that gets new nodes.")],
+    save: Annotated[Path, typer.Option(metavar="MODEL", help="Where to write the model.")],
+    solver: Annotated[str, typer.Option(help="bayes, lstsq or nnls.")] = "bayes",
+    value: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COL...", help="The value columns, if they are not the model's."),
+    ] = None,
+    *,
+    reading: FormatOptions,
+    data: DataOptions,
+) -> None:
+    """Add new nodes, such as new users, and leave all others as they are."""
+    from dataclasses import replace
+
+    from cptool.data.reading.source import open_source
+    from cptool.model.queries.naming import find_mode
+    from cptool.model.storage import claimed, load_model, save_model
+    from cptool.model.training import folding
+
+    with claimed(save):
+        loaded = load_model(model)
+        number = find_mode(loaded.encoder, mode)
+        schema = replace(loaded.schema, value=tuple(value)) if value else loaded.schema
+        opened = open_source(source, schema.columns(reading.columns()), data.data_dir, data.mirror)
+        rows = folding.with_variables(loaded, opened.all_rows(), schema)
+        folded = folding.fold_in(loaded, rows, number, solver)
+        save_model(loaded, save)
+    remark(
+        f"Folded {folded.entries:,} entries into {folded.new_nodes:,} new and "
+        f"{folded.known_nodes:,} known nodes of {loaded.encoder.modes[number]}. Saved {save}."
+    )

@@ -1,0 +1,93 @@
+"""`cptool impute`."""
+
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from cptool.cli.model_options import (
+    FitOptions,
+    Level,
+    Out,
+    Save,
+    Sources,
+    parse_ids,
+    refuse_to_overwrite,
+)
+from cptool.cli.source_options import ColumnOptions, DataOptions
+from cptool.errors import CptoolError
+
+
+def impute(
+    sources: Sources,
+    out: Out = None,
+    level: Level = 0.9,
+    add_rows: Annotated[
+        bool, typer.Option("--add-rows", help="Also fill the rows that a regular series lacks.")
+    ] = False,
+    figure: Annotated[
+        Path | None, typer.Option(metavar="F.png", help="Draw one series with its gaps and band.")
+    ] = None,
+    show: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COL=ID...", help="The series to draw. Default: the first."),
+    ] = None,
+    save: Save = None,
+    *,
+    columns: ColumnOptions,
+    model: FitOptions,
+    data: DataOptions,
+) -> None:
+    """Fit a table and write it back with its gaps filled, and bounds for each."""
+    from cptool.cli.learning import fit_source
+    from cptool.data.reading.source import Source, open_source
+    from cptool.data.writing.tables import write_table
+    from cptool.model.queries.absent_rows import with_absent_rows
+    from cptool.model.queries.imputing import Imputer, aligned
+    from cptool.model.storage import claimed, save_model
+    from cptool.model.units import check_level
+
+    spec, chosen, series = model.spec(columns.log), parse_ids(show), None
+    check_level(level)
+    refuse_to_overwrite(out, *sources)
+    if figure:
+        from cptool.model.queries.series_figure import SeriesFigure
+
+        series = SeriesFigure(figure, chosen)
+
+    def filled(source: Source) -> Iterator[Any]:
+        # As a generator, this starts the fit only once --out is known to be writable.
+        blocks = aligned(source.tables())
+        if add_rows:
+            blocks = iter([with_absent_rows(blocks, source.schema)])
+        fitted = fit_source(source, spec).model
+        if save:
+            save_model(fitted, save)
+        imputer = Imputer(fitted, level, typed=bool(out and out.suffix in (".parquet", ".pq")))
+        yield from imputer.tables(series.watching(fitted, blocks) if series else blocks)
+
+    with claimed(save), _readable_twice(sources) as files:
+        source = open_source(files, columns.columns(), data.data_dir, data.mirror)
+        if (add_rows or figure) and not source.schema.time:
+            raise CptoolError("--add-rows and --figure need a time column; name it with --time")
+        write_table(filled(source), out)
+    if series:
+        series.draw(level)
+
+
+@contextmanager
+def _readable_twice(sources: list[str]) -> Iterator[list[str]]:
+    """The sources, with a copy in place of standard input."""
+    if "-" not in sources:
+        yield sources
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, "standard input")
+        with copy.open("wb") as file:
+            shutil.copyfileobj(sys.stdin.buffer, file)
+        yield [str(copy) if name == "-" else name for name in sources]

@@ -1,0 +1,112 @@
+"""`cptool info`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cptool.cli.console import out, remark, show_table
+from cptool.cli.facts import show_facts
+from cptool.cli.progress import rows_with_progress
+from cptool.cli.source_options import DataOptions, TableOptions
+
+if TYPE_CHECKING:
+    from cptool.data.reading.summary import Summary
+
+
+def info(
+    sources: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[SOURCE... | MODEL]",
+            help="With none, list the data sets and methods.",
+            show_default=False,
+        ),
+    ] = None,
+    *,
+    columns: TableOptions,
+    data: DataOptions,
+) -> None:
+    """Describe data or a saved model."""
+    if not sources:
+        _show_offer(data)
+    elif len(sources) == 1 and _is_model(Path(sources[0])):
+        from cptool.cli.model_summary import show_model
+
+        show_model(Path(sources[0]))
+    else:
+        _show_source(sources, columns, data)
+
+
+def _is_model(path: Path) -> bool:
+    from cptool.model.storage import is_model_file
+
+    return path.is_file() and is_model_file(path)
+
+
+def _show_offer(data: DataOptions) -> None:
+    from cptool.data.datasets.catalogue import catalogue, data_folder
+    from cptool.methods.registry import METHODS
+
+    rows = []
+    for name, dataset in catalogue().items():
+        state = "built in" if dataset.built_in else "to download"
+        state = "prepared" if dataset.path(data.data_dir).exists() else state
+        shape = "x".join(map(str, dataset.shape))
+        rows.append((name, shape, f"{dataset.entries:,}", state, dataset.summary))
+    title = f"Data sets, kept in {data_folder(data.data_dir)}"
+    show_table(("name", "shape", "entries", "state", "what"), rows, title)
+    show_table(("name", "what"), ((name, it.summary) for name, it in METHODS.items()), "Methods")
+
+
+def _show_source(sources: list[str], columns: TableOptions, data: DataOptions) -> None:
+    from cptool.data.reading.source import open_source
+    from cptool.data.reading.summary import Summary
+
+    source = open_source(sources, columns.columns(), data.data_dir, data.mirror)
+    summary = Summary(source.schema)
+    for rows in rows_with_progress(source):
+        summary.add(rows)
+    facts = _facts(summary)
+    for dataset in source.datasets:
+        facts |= {"licence": dataset.licence, "cite": dataset.citation or None}
+    show_facts(facts)
+    if summary.entries:
+        _show_modes(summary)
+        _show_values(summary)
+
+
+def _facts(summary: "Summary") -> dict[str, object]:
+    from cptool.data.times import format_time
+
+    facts: dict[str, object] = {"entries": summary.entries, "missing": summary.skipped}
+    if not summary.entries:
+        return facts
+    repeats, exact = summary.repeats()
+    facts["shape"] = summary.shape
+    facts["density"] = f"{100 * (summary.entries - repeats) / summary.cells:.3g}% of the cells"
+    facts["repeats"] = f"{'' if exact else 'about '}{repeats:,} (further readings of a cell)"
+    if summary.schema.time:
+        first, last = (format_time(time, summary.schema.dates) for time in summary.time_range)
+        facts["time"] = f"{first} to {last}"
+    return facts
+
+
+def _show_modes(summary: "Summary") -> None:
+    from cptool.data.reading.summary import FEW
+
+    header = ("mode", "nodes", "fewest", "median", "most", f"under {FEW}", "first ids")
+    rows = [
+        (name, *(f"{count:,}" for count in counts), ", ".join(id[:20] for id in first_ids))
+        for name, *counts, first_ids in summary.modes()
+    ]
+    out.print()
+    show_table(header, rows, "Nodes, and the entries that each has")
+
+
+def _show_values(summary: "Summary") -> None:
+    spreads = summary.spreads()
+    rows = [(name, f"{count:,}", *figures) for name, count, *figures in spreads]
+    show_table(("column", "entries", "least", "mean", "greatest"), rows, "Values")
+    if min(spread.least for spread in spreads) == max(spread.greatest for spread in spreads):
+        remark("All values are equal. Absent cells count as unknown, not as 0.")

@@ -1,0 +1,37 @@
+"""`cptool predict`."""
+
+from typing import Annotated
+
+import typer
+
+from cptool.cli.model_options import Level, ModelPath, Out, refuse_to_overwrite
+from cptool.cli.source_options import DataOptions, FormatOptions
+
+
+def predict(
+    model: ModelPath,
+    queries: Annotated[
+        str,
+        typer.Argument(
+            metavar="QUERIES",
+            help="A table with the model's index columns, or - for standard input.",
+            show_default=False,
+        ),
+    ],
+    level: Level = 0.9,
+    out: Out = None,
+    *,
+    reading: FormatOptions,
+    data: DataOptions,
+) -> None:
+    """Predict cells, each with a deviation and an interval."""
+    from cptool.data.reading.source import open_source
+    from cptool.data.writing.tables import write_table
+    from cptool.model.queries.predicting import predict_table
+    from cptool.model.storage import load_model
+
+    refuse_to_overwrite(out, model, queries)
+    loaded = load_model(model)
+    columns = loaded.schema.columns(reading.columns())
+    source = open_source(queries, columns, data.data_dir, data.mirror)
+    write_table(predict_table(loaded, source.tables(), level), out)

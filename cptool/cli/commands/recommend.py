@@ -1,0 +1,63 @@
+"""`cptool recommend`."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import typer
+
+from cptool.cli.console import out as terminal
+from cptool.cli.console import show_table
+from cptool.cli.model_options import Level, ModelPath, Out, parse_ids, refuse_to_overwrite
+from cptool.cli.source_options import DataOptions, FormatOptions
+
+
+def recommend(
+    model: ModelPath,
+    mode: Annotated[
+        str, typer.Argument(metavar="MODE", help="The column to choose from.", show_default=False)
+    ],
+    given: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[COL=ID...]",
+            help="Such as user=7. Modes that are not given are averaged over.",
+            show_default=False,
+        ),
+    ] = None,
+    each: Annotated[
+        str | None, typer.Option(metavar="COL", help="Recommend for every id of this column.")
+    ] = None,
+    top: Annotated[int, typer.Option(help="How many to list.")] = 10,
+    exclude: Annotated[
+        str | None,
+        typer.Option(metavar="SOURCE", help="Pairs to leave out, such as the training ratings."),
+    ] = None,
+    by: Annotated[
+        str, typer.Option(help="Rank by the mean, or by the lower or the upper bound.")
+    ] = "mean",
+    level: Level = 0.9,
+    out: Out = None,
+    *,
+    reading: FormatOptions,
+    data: DataOptions,
+) -> None:
+    """List the best nodes of one mode, with error bars."""
+    from cptool.data.columns import Schema
+    from cptool.data.reading.source import open_source
+    from cptool.data.writing.tables import write_table
+    from cptool.model.queries.recommending import Ranking, Recommender
+    from cptool.model.storage import load_model
+
+    def excluded(schema: Schema) -> Iterator[Any]:
+        columns = schema.columns(reading.columns())
+        for block in open_source(str(exclude), columns, data.data_dir, data.mirror).tables():
+            yield block.ids
+
+    refuse_to_overwrite(out, model, exclude)
+    ranking, read = Ranking(top, by, level), excluded if exclude else None
+    tables = Recommender(load_model(model), mode, parse_ids(given), each, read).tables(ranking)
+    if out or each or not terminal.is_terminal:
+        write_table(tables, out)
+    else:
+        rows = [row for table in list(tables) for row in table.to_pylist()]
+        show_table(list(rows[0]) if rows else [mode], [list(row.values()) for row in rows])

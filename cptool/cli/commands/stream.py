@@ -1,0 +1,132 @@
+"""`cptool stream`."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from cptool.cli.console import remark
+from cptool.cli.model_options import ModelOptions, Save, ScoreOptions, Sources
+from cptool.cli.progress import progress_bar
+from cptool.cli.source_options import ColumnOptions, DataOptions
+from cptool.errors import CptoolError
+
+if TYPE_CHECKING:
+    from cptool.data.reading.source import Source
+    from cptool.model.model import Model
+    from cptool.model.training.outcome import Outcome
+    from cptool.model.training.streaming import Stream
+
+
+def stream(
+    sources: Sources,
+    resume: Annotated[
+        Path | None, typer.Option(metavar="MODEL", help="A model or checkpoint to carry on from.")
+    ] = None,
+    save: Save = None,
+    checkpoint_every: Annotated[
+        float,
+        typer.Option(metavar="SECONDS", min=0, help="How often to write MODEL.checkpoint."),
+    ] = 60,
+    again: Annotated[
+        bool, typer.Option("--again", help="Learn even from data that the resumed model has read.")
+    ] = False,
+    *,
+    columns: ColumnOptions,
+    model: ModelOptions,
+    score: ScoreOptions,
+    data: DataOptions,
+) -> None:
+    """Learn from each entry once, in flat memory. The default method is bscp-plus."""
+    from cptool.cli.learning import conclude, open_test
+    from cptool.data.reading.source import open_source
+    from cptool.model.spec import columns_for
+    from cptool.model.storage import claimed, load_to_resume, remove_own_checkpoint
+    from cptool.model.training.streaming import Stream
+
+    spec, wanted = model.spec(columns.log), columns.columns()
+    with claimed(save):
+        resumed = load_to_resume(resume) if resume else None
+        _warn_of_checkpoint(save, resumed)
+        if resumed:
+            wanted, timed = columns_for(resumed, wanted), resumed.method.timed
+        else:
+            spec = spec.defaulting_to("bscp-plus")
+            timed = spec.kind.timed
+        source = open_source(sources, wanted, data.data_dir, data.mirror, by_time=timed)
+        test = open_test(score, source.schema, columns, data)
+        run = Stream(source.rows(), source.schema, spec, resumed, score.holdout, again)
+        with _stopping_on_signals(run) as received:
+            outcome = _run(run, source, save, checkpoint_every)
+            if received:
+                _announce_stop(outcome, save)
+            _remark_on_late_rows(outcome.model)
+            conclude(outcome, None if received else test, save, score.json)
+        if save:
+            remove_own_checkpoint(run.model, save)
+        elif resume:
+            remark(f"{resume} is unchanged; add --save to keep what was learned.")
+    if received:
+        raise typer.Exit(128 + received[0])
+
+
+def _warn_of_checkpoint(save: Path | None, resumed: "Model | None") -> None:
+    from cptool.model.storage import checkpoint_path
+
+    left = save and checkpoint_path(save)
+    if left and left.exists() and not (resumed and left.resolve() in resumed.stamps):
+        remark(
+            f"An unfinished run left {left}, which this run's first checkpoint will replace; "
+            "to keep that work, --resume from it."
+        )
+
+
+def _run(run: "Stream", source: "Source", save: Path | None, every: float) -> "Outcome":
+    from cptool.model.storage import checkpoint_path, save_model
+
+    with progress_bar("Learning") as update:
+
+        def watch(so_far: "Outcome") -> None:
+            error = so_far.running_rmse or 0
+            update(source.fraction_read, f"{so_far.entries:,} entries, running RMSE {error:.4g}")
+
+        if save is None:
+            return run.run(watch)
+        return run.run(watch, lambda model: save_model(model, checkpoint_path(save)), every)
+
+
+def _remark_on_late_rows(model: "Model") -> None:
+    if late := getattr(model.method, "late", 0):
+        remark(
+            f"{late:,} of the model's {model.entries:,} entries came late, and were learned as of "
+            "the latest time before them; sort the rows by time, or use fit."
+        )
+
+
+def _announce_stop(outcome: "Outcome", save: Path | None) -> None:
+    if not outcome.model.entries:
+        raise CptoolError("stopped before any entry was learned, so nothing is saved")
+    advice = f"carry on with --resume {save}" if save else "without --save they are not kept"
+    remark(f"Stopped with {outcome.model.entries:,} entries in the model; {advice}.")
+
+
+@contextmanager
+def _stopping_on_signals(run: "Stream") -> Iterator[list[int]]:
+    """The first Ctrl-C or SIGTERM ends the run in good order. A second Ctrl-C ends it at once."""
+    received: list[int] = []
+
+    def stop(number: int, _: Any) -> None:
+        if number == signal.SIGINT and number in received:
+            raise KeyboardInterrupt
+        received.append(number)
+        run.stopping = True
+
+    usual = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield received
+    finally:
+        for number, handler in usual.items():
+            signal.signal(number, handler)

@@ -1,0 +1,118 @@
+"""The data sets that have names, as datasets.toml lists them."""
+
+import os
+import zlib
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from cptool.errors import CptoolError
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A file that holds a data set, and how to read it."""
+
+    url: str
+    checksum: str
+    layout: str
+    member: str | None = None
+    columns: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def file(self) -> str:
+        return self.url.rpartition("/")[2]
+
+
+@dataclass(frozen=True)
+class NamedDataset:
+    """`shape` ends with the number of times, if there are any."""
+
+    name: str
+    summary: str
+    shape: list[int]
+    entries: int
+    test_share: float
+    licence: str
+    citation: str = ""
+    modes: list[str] = field(default_factory=list)
+    paper: bool = False
+    sources: list[Origin] = field(default_factory=list)
+    tensorly: str | None = None
+    planted: dict[str, Any] | None = None
+
+    @property
+    def built_in(self) -> bool:
+        return not self.sources
+
+    def path(self, data_dir: str | os.PathLike[str] | None = None) -> Path:
+        """Where its prepared entry list is, or would be."""
+        stem = self.name
+        if self.planted:
+            settings = repr((self.shape, self.entries, sorted(self.planted.items())))
+            stem = f"{stem.partition(':')[0]}-{zlib.crc32(settings.encode()):08x}"
+        return data_folder(data_dir) / f"{stem}.parquet"
+
+
+def data_folder(data_dir: str | os.PathLike[str] | None = None) -> Path:
+    if chosen := data_dir or os.environ.get("CPTOOL_DATA"):
+        return Path(chosen).expanduser()
+    import platformdirs
+
+    return platformdirs.user_cache_path("cptool")
+
+
+@cache
+def catalogue() -> dict[str, NamedDataset]:
+    package = Path(__file__).parents[2]
+    # A wheel has the file inside the package, and a checkout has it beside.
+    installed = package / "datasets.toml"
+    return read_catalogue(installed if installed.exists() else package.parent / "datasets.toml")
+
+
+def read_catalogue(path: Path) -> dict[str, NamedDataset]:
+    import tomllib
+
+    datasets = {}
+    for name, fields in tomllib.loads(path.read_text("utf-8")).items():
+        sources = [Origin(**source) for source in fields.pop("sources", [])]
+        datasets[name] = NamedDataset(name, sources=sources, **fields)
+    return datasets
+
+
+def paper_datasets() -> list[NamedDataset]:
+    return [dataset for dataset in catalogue().values() if dataset.paper]
+
+
+def find_dataset(name: str) -> NamedDataset | None:
+    """A data set by name. A planted one takes settings, as in `synthetic:rank=5,seed=1`."""
+    base, _, settings = name.partition(":")
+    dataset = catalogue().get(base.lower())
+    if not dataset or not settings:
+        return dataset
+    return _with_settings(replace(dataset, name=name), settings) if dataset.planted else None
+
+
+def named_dataset(name: str) -> NamedDataset:
+    if not (dataset := find_dataset(name)):
+        raise CptoolError(f"there is no data set {name!r}; choose from {', '.join(catalogue())}")
+    return dataset
+
+
+def _with_settings(dataset: NamedDataset, settings: str) -> NamedDataset:
+    fields = {"shape": dataset.shape, "entries": dataset.entries, **(dataset.planted or {})}
+    for setting in settings.split(","):
+        key, _, text = (part.strip() for part in setting.lower().partition("="))
+        try:
+            if key == "shape":
+                fields[key] = [int(float(size)) for size in text.split("x")]
+            else:
+                fields[key] = type(fields[key])(float(text))
+        except (KeyError, ValueError, OverflowError):
+            raise CptoolError(
+                f"cannot read {setting!r} in {dataset.name}; the settings are {', '.join(fields)}, "
+                "as in synthetic:shape=100x50x20,entries=1e6,rank=5"
+            ) from None
+    shape, entries = fields.pop("shape"), fields.pop("entries")
+    return replace(dataset, shape=shape, entries=entries, planted=fields)

@@ -1,0 +1,128 @@
+"""Finding where a table starts: its titles, its header if it has one, and its first row."""
+
+import itertools
+import re
+from typing import NamedTuple
+
+from cptool.data.columns import Columns, folded, unnamed
+from cptool.data.dates import is_date
+from cptool.data.formats.text.dialect import Record, usual_width
+from cptool.data.numbers import any_reading
+
+_MOST_TITLES = 50
+
+Cells = list[str]
+
+
+class Top(NamedTuple):
+    """`start` counts the records above the first row. `header` is that row's cells, if any."""
+
+    names: list[str]
+    header: list[str] | None
+    start: int
+
+
+def find_top(records: list[Record], columns: Columns) -> Top:
+    width = usual_width(records)
+    rows = [record.cells for record in records]
+    start = _count_titles(rows, width, columns)
+    below = _below(rows, start, width)
+    header = _aligned(rows[start], below, width)
+    has_header = columns.header
+    if has_header is None:
+        has_header = len(header) == width and _is_header(header, below, columns)
+    if not has_header:
+        return Top([unnamed(place) for place in range(width)], None, start)
+    names = [" ".join(cell.split()) or unnamed(place) for place, cell in enumerate(header)]
+    return Top(names, rows[start], start + 1)
+
+
+def _below(rows: list[Cells], place: int, width: int) -> list[Cells]:
+    return [row for row in rows[place + 1 : place + 60] if len(row) == width]
+
+
+def _filled(cells: Cells) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
+
+
+def _is_word(cell: str) -> bool:
+    return any_reading(cell) is None and not is_date(cell)
+
+
+def _is_number(cell: str) -> bool:
+    return bool(re.search(r"\d", cell)) and any_reading(cell) is not None
+
+
+def _count_titles(rows: list[Cells], width: int, columns: Columns) -> int:
+    """Rows at the top that are neither the header nor entries. No entry is dropped on a guess."""
+    fullest = 0
+    for place, cells in enumerate(rows[:_MOST_TITLES]):
+        if len(cells) != width:
+            continue
+        full = _filled(cells) > max(fullest, width / 2)
+        if full and _is_clear_header(cells, _below(rows, place, width), columns):
+            return place
+        fullest = max(fullest, _filled(cells))
+    return next((at for at, cells in enumerate(rows) if not _is_plain_title(cells, width)), 0)
+
+
+def _is_plain_title(cells: Cells, width: int) -> bool:
+    if len(cells) != width and cells[0].lstrip().startswith(("#", "%")):
+        return True
+    alone = _filled(cells) == 1 and (len(cells) != width or width > 2)
+    return alone and not any(map(_is_number, cells))
+
+
+def _aligned(cells: Cells, below: list[Cells], width: int) -> Cells:
+    """A possible header, given the width of the rows if it differs only in unnamed columns."""
+    if len(cells) > width and not _filled(cells[width:]):
+        return cells[:width]
+    if len(cells) < width and not any(_filled(row[len(cells) :]) for row in below):
+        return cells + [""] * (width - len(cells))
+    if len(cells) == width - 1 and all(row[0] == str(n) for n, row in enumerate(below, 1)):
+        return ["", *cells]  # as R writes row names
+    return cells
+
+
+def _numeric_columns(rows: list[Cells]) -> list[int]:
+    """The columns that hold mostly numbers, or yes and no, as far as they hold anything."""
+    numeric = []
+    for place, column in enumerate(zip(*rows, strict=True)):
+        readings = list(map(any_reading, column))
+        if sum(n is not None and n == n for n in readings) > readings.count(None):
+            numeric.append(place)
+    return numeric
+
+
+def _is_header(cells: Cells, below: list[Cells], columns: Columns) -> bool:
+    if _is_clear_header(cells, below, columns):
+        return True
+    if any(map(_is_number, cells)) or any(map(is_date, cells)) or _numeric_columns(below):
+        return False
+    # There is no number to go by. Names that were asked for can only be in the first row.
+    asked = columns.index + columns.value + columns.time
+    if not asked:
+        return any_reading(cells[-1]) is None
+    return not all(re.fullmatch(r"(col)?\d+", name) for name in asked)
+
+
+def _is_clear_header(cells: Cells, below: list[Cells], columns: Columns) -> bool:
+    asked = columns.index + columns.value + columns.time
+    if {folded(name) for name in asked if not name.isdigit()} & set(map(folded, cells)):
+        return True
+    numeric = _numeric_columns(below)
+    if not numeric:
+        return False
+    if not any(map(_is_number, cells)):
+        return any_reading(cells[numeric[-1]]) is None
+    # Numbers can be names too: the years of a wide table, or those of a DataFrame without any.
+    count = [str(place) for place in range(len(cells))]
+    if cells == ["", *count[:-1]] or (cells == count and len(numeric) < len(cells)):
+        return True
+    return _are_years(list(itertools.dropwhile(_is_word, cells))) and _is_word(cells[0])
+
+
+def _are_years(cells: Cells) -> bool:
+    if len(cells) < 2 or not all(re.fullmatch(r"\s*(19|20)\d\d\s*", cell) for cell in cells):
+        return False
+    return all(0 < int(later) - int(year) <= 10 for year, later in itertools.pairwise(cells))

@@ -1,0 +1,124 @@
+"""The one way in: data sets, files and standard input as a stream of rows."""
+
+import logging
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from cptool.data.columns import Columns
+from cptool.data.datasets.catalogue import NamedDataset, catalogue, find_dataset
+from cptool.data.reading.merging import merged_by_time
+from cptool.data.reading.reader import Reader
+from cptool.data.rows import Block, Rows
+from cptool.errors import CptoolError
+
+logger = logging.getLogger("cptool")
+
+Name = str | os.PathLike[str]
+
+
+class Source:
+    """Files that share a schema. They can be read again and again, but a pipe only once."""
+
+    def __init__(
+        self, files: list[str], columns: Columns, by_time: bool, datasets: list[NamedDataset]
+    ) -> None:
+        self.files = files
+        self.datasets = datasets
+        self.test_share = datasets[0].test_share if len(datasets) == len(files) == 1 else None
+        self._unread: Reader | None = Reader(files[0], columns)
+        self.schema = self._unread.schema
+        self._first_columns, self._columns = columns, self.schema.columns(columns)
+        self._by_time = by_time and bool(self.schema.time) and len(files) > 1
+        self._reading = [self._unread]
+        self._finished = 0
+        if self._unread.layout.guessed:
+            logger.info(_choice(self._unread))
+
+    @property
+    def fraction_read(self) -> float | None:
+        fractions = [reader.table.fraction_read for reader in self._reading]
+        known = [fraction for fraction in fractions if fraction is not None]
+        return (self._finished + sum(known)) / len(self.files) if known == fractions else None
+
+    def rows(self) -> Iterator[Rows]:
+        """The readings, with missing values skipped and counted."""
+        if self._by_time:
+            self._reading, self._finished = list(map(self._open, range(len(self.files)))), 0
+            yield from merged_by_time([reader.rows() for reader in self._reading])
+        else:
+            for reader in self._one_by_one():
+                yield from reader.rows()
+
+    def tables(self) -> Iterator[Block]:
+        """Every row as it was written, file after file."""
+        for reader in self._one_by_one():
+            yield from reader.blocks()
+
+    def all_rows(self) -> Rows:
+        if not any(parts := list(self.rows())):
+            raise CptoolError(f"there are no entries in {', '.join(self.files)}")
+        return Rows.join(parts)
+
+    def _one_by_one(self) -> Iterator[Reader]:
+        for number in range(len(self.files)):
+            self._reading, self._finished = [self._open(number)], number
+            yield self._reading[0]
+
+    def _open(self, number: int) -> Reader:
+        name = self.files[number]
+        if number:
+            return Reader(name, self._columns)
+        if self._unread is None and (name == "-" or not Path(name).is_file()):
+            raise CptoolError("a pipe can be read only once; save it to a file first")
+        reader, self._unread = self._unread or Reader(name, self._first_columns), None
+        return reader
+
+
+def open_source(
+    names: Name | Sequence[Name],
+    columns: Columns | None = None,
+    data_dir: Name | None = None,
+    mirror: Name | None = None,
+    by_time: bool = False,
+) -> Source:
+    """Open files, data sets by name (prepared on first use), or "-" for standard input.
+
+    `by_time` merges several files by their time column, and not one after another.
+    """
+    given = [names] if isinstance(names, str | os.PathLike) else names
+    files = [os.fspath(name) for name in given]
+    if not files:
+        raise CptoolError("name a file or a data set")
+    if files.count("-") > 1:
+        raise CptoolError("standard input can be named only once")
+    datasets = [_dataset_for(name) for name in files]
+    for number, dataset in enumerate(datasets):
+        if dataset:
+            from cptool.data.datasets.preparing import prepared
+
+            files[number] = str(prepared(dataset, data_dir, mirror))
+    return Source(files, columns or Columns(), by_time, list(filter(None, datasets)))
+
+
+def _dataset_for(name: str) -> NamedDataset | None:
+    """None for a file, which wins over a data set of the same name."""
+    if name == "-" or (Path(name).exists() and not Path(name).is_dir()):
+        return None
+    if dataset := find_dataset(name):
+        return dataset
+    if Path(name).is_dir():
+        raise CptoolError(f"{name} is a folder; name its files, as in {Path(name) / '*'}")
+    raise CptoolError(f"there is no file {name}, and the data sets are {', '.join(catalogue())}")
+
+
+def _choice(reader: Reader) -> str:
+    schema, used = reader.schema, reader.layout.used
+    roles = {
+        "index": schema.index,
+        "value": schema.value,
+        "time": schema.time,
+        "not used": [name for place, name in enumerate(schema.names) if place not in used],
+    }
+    choice = "; ".join(f"{role}: {', '.join(names)}" for role, names in roles.items() if names)
+    return f"Columns of {reader.table.name} - {choice}"

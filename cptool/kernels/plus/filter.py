@@ -1,0 +1,172 @@
+"""The filter of bscp-plus: a Kalman step on the model linearised at the nodes' means."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numba import types
+
+from cptool.entries import Array
+from cptool.kernels.compiler import INDEX, MATRIX, NUMBERS, TABLE, Kernel, build, helper, tables
+from cptool.kernels.plus.gaussian_node import (
+    fetch,
+    find_gains,
+    find_slopes,
+    is_started,
+    kalman_step,
+    node_or_prior,
+    revert,
+    start,
+)
+from cptool.kernels.plus.noise import COUNT, MISFIT, filter_response, level_of, noise_variance
+from cptool.kernels.simd.linalg import combine_rows
+from cptool.kernels.simd.pointers import Pointer, node, node_or_unseen, prefetch, row, stack
+from cptool.kernels.simd.vector import Vec, load, total, width_of, zeros32
+
+VISITS = types.int32[::1]
+_LEAST_GAIN, _EXPLORING_GAIN = 1e-5, 0.03
+_CHECK_MASK, _EXPLORING_CHECK_MASK = 31, 1
+_ROUNDING = 1e-7  # of a covariance, in float32
+_DELICATE_NOISE = 1e-3  # below it, a few entries can take a covariance down to its rounding
+_AHEAD = 4
+
+
+@helper
+def is_delicate(level: Pointer) -> bool:
+    return level[MISFIT] < _DELICATE_NOISE * level[COUNT]
+
+
+@helper
+def _least_variance(level: Pointer, position: int, explore_until: int) -> float:
+    """The floor on a node's z'P z. It is 0 for most entries, since checking it takes time."""
+    exploring = position < explore_until
+    if position & (_EXPLORING_CHECK_MASK if exploring else _CHECK_MASK) and not is_delicate(level):
+        return 0.0
+    # The more is still unexplained, the more a node stays open to change.
+    noise = noise_variance(level)
+    return noise * (_LEAST_GAIN + exploring * _EXPLORING_GAIN * min(noise, 1.0))
+
+
+@helper
+def keep_learning(
+    node: Pointer, prior: Pointer, slope: Pointer, least: float, size: int, like: Vec
+) -> None:
+    """Give back a little of the prior's freedom to a node whose z'P z is below `least`.
+
+    A busy node would otherwise freeze on what its partners looked like at the start, and after
+    millions of entries its covariance would turn indefinite in float32.
+    """
+    width, z = width_of(like), load(slope, like)
+    own = total((combine_rows(node + width, slope, size, like) - z * _ROUNDING) * z)
+    if own < least:
+        free = total(combine_rows(prior + width, slope, size, like) * z)
+        revert(node, prior, 1 - min(max((least - own) / (2 * free), 1e-7), 0.01), size, like)
+
+
+@cache
+def filter_kernel(order: int, width: int) -> Kernel:
+    work_vectors = 2 * order
+
+    def filter_entries(
+        modes: tuple[Array, ...],
+        jitter: Array,
+        levels: Array,
+        index: Array,
+        value: Array,
+        visits: Array,
+        means: Array,
+        seen: int,
+        explore_until: int,
+        size: int,
+        seed: int,
+        kind: int,
+        variable_mode: int,
+        centre: float,
+        scale: float,
+    ) -> None:
+        """Learn the entries numbered in `visits`, and leave f from before each in `means`.
+
+        Each entry's step is put off until the next entry has been looked at, unless they share a
+        node. The result is the same, and the processor has work to do while it waits for divisions.
+        """
+        like = zeros32(width)
+        nodes, work = stack(order, row(jitter, 0)), stack(work_vectors, like)
+        due_nodes, due_work = stack(order, row(jitter, 0)), stack(work_vectors, like)
+        turn, due, last, inverse_scale = 0, False, len(visits) - 1, 1 / scale
+        pull = root_weight = np.float32(0)
+        mean = variance = least = 0.0
+        while turn <= last or due:
+            n, soon = visits[min(turn, last)], visits[min(turn + _AHEAD, last)]
+            later = visits[min(turn + 4 * _AHEAD, last)]
+            prefetch(row(index, later))
+            prefetch(row(value, later))
+            prefetch(row(means, later))
+            ready = turn <= last
+            for k in range(order):
+                fetch(node(modes[k], index[soon, k]), size, like)
+                nodes[k] = node(modes[k], index[n, k])
+                if not is_started(nodes[k], like):
+                    start(modes[k], jitter, seed, k, index[n, k], size, like)
+                ready &= not due or index[n, k] != index[visits[max(turn - 1, 0)], k]
+            if ready:
+                mean = find_slopes(nodes, order, size, work, like)
+                variance = find_gains(nodes, order, size, work, work + order * width, like)
+            if due:
+                for k in range(order):
+                    kalman_step(
+                        due_nodes[k], due_work + (order + k) * width, pull, root_weight, size, like
+                    )
+                for k in range(order if least > 0 else 0):
+                    keep_learning(
+                        due_nodes[k], row(modes[k], 0), due_work + k * width, least, size, like
+                    )
+            due = ready
+            if ready:
+                level = level_of(levels, row(index, n), variable_mode)
+                reading = (value[n] - centre) * inverse_scale
+                # Static nodes are asked about all of the stream, so intervals need hindsight.
+                pull, root_weight = filter_response(kind, reading, mean, variance, level, True)
+                least = _least_variance(level, seen + turn, explore_until)
+                means[n] = centre + scale * mean
+                nodes, due_nodes, work, due_work = due_nodes, nodes, due_work, work
+                turn += 1
+
+    arrays = (tables(order), TABLE, MATRIX, INDEX, NUMBERS, VISITS, NUMBERS)
+    return build(filter_entries, *arrays, *[types.int64] * 6, *[types.float64] * 2)
+
+
+@cache
+def moments_kernel(order: int, width: int) -> Kernel:
+    def predict_moments(
+        modes: tuple[Array, ...], index: Array, size: int, means: Array, variances: Array
+    ) -> None:
+        """The mean of f in each cell, and its linearised variance unless `variances` is empty."""
+        like = zeros32(width)
+        nodes = stack(order, row(modes[0], 0))
+        slopes, gains = stack(order, like), stack(order, like)
+        rows_needed = size if len(variances) else 1
+        for n in range(len(index)):
+            soon = min(n + 2 * _AHEAD, len(index) - 1)
+            for k in range(order):
+                fetch(node_or_unseen(modes[k], index[soon, k]), rows_needed, like)
+                nodes[k] = node_or_prior(modes[k], index[n, k], like)
+            means[n] = find_slopes(nodes, order, size, slopes, like)
+            if len(variances):
+                variances[n] = find_gains(nodes, order, size, slopes, gains, like)
+
+    return build(predict_moments, tables(order), INDEX, types.int64, NUMBERS, NUMBERS)
+
+
+@cache
+def one_mean_kernel(order: int, width: int) -> Kernel:
+    def predict_one_mean(modes: tuple[Array, ...], index: tuple[int, ...], size: int) -> float:
+        like = zeros32(width)
+        nodes, slopes = stack(order, row(modes[0], 0)), stack(order, like)
+        for k in range(order):
+            nodes[k] = node_or_prior(modes[k], index[k], like)
+        return find_slopes(nodes, order, size, slopes, like)
+
+    arguments = (tables(order), types.UniTuple(types.int64, order), types.int64)
+    # Numba's check of the arguments' types would take longer than all the rest.
+    kernel: Any = build(predict_one_mean, *arguments)
+    return kernel.get_overload(arguments)

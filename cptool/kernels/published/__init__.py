@@ -1,0 +1,1 @@
+"""The kernels of BS-CP, POST and BASS-Tucker."""

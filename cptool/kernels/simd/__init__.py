@@ -1,0 +1,1 @@
+"""Vectors, pointers and small matrices, from which kernels are written."""

@@ -1,0 +1,118 @@
+"""How a node moves, and where it is at a time when it was not seen.
+
+    x(t) = anchor + d(t)
+
+Each coordinate of d is a random walk that reverts to zero at its own RATE and has its own
+stationary VARIANCE (an Ornstein-Uhlenbeck process). The two vectors are a mode's `dynamics`.
+"""
+
+from functools import cache
+
+from numba import types
+
+from cptool.entries import Array
+from cptool.kernels.compiler import MATRIX, NUMBERS, TABLE, Kernel, build, helper
+from cptool.kernels.plus.gaussian_node import is_started, node_or_prior
+from cptool.kernels.simd.pointers import Pointer, node, row, stack
+from cptool.kernels.simd.vector import (
+    Vec,
+    fill,
+    lane_numbers,
+    load,
+    store,
+    where,
+    width_of,
+    zeros32,
+)
+from cptool.kernels.simd.vector_math import decay, root
+
+RATE, VARIANCE = range(2)
+
+
+@helper
+def retention(rate: Vec, gap: float) -> Vec:
+    """The share of each coordinate of d that is left after `gap`."""
+    return decay(rate * -min(gap, 1e30))
+
+
+@helper
+def bridge(
+    target: Pointer,
+    before: Pointer,
+    after: Pointer,
+    anchor: Pointer,
+    since: Vec,
+    until: Vec,
+    variance: Vec,
+    work: Pointer,
+    size: int,
+) -> None:
+    """The state between two others, given the retention `since` one and `until` the other.
+
+    With no retention on one side it is a forecast. The errors of the two states are taken to go
+    together, which errs on the wide side. `work` holds three vectors.
+    """
+    like, width = since, width_of(since)
+    until *= 1 - 1e-6
+    lost, to_lose, both = 1 - since * since, 1 - until * until, 1 - since * since * until * until
+    first, second = since * to_lose / both, until * lost / both
+    centre, known = load(anchor, like), first + second
+    store(
+        target,
+        centre + first * (load(before, like) - centre) + second * (load(after, like) - centre),
+    )
+    a, b, c = (
+        root(first * known),
+        root(second * known),
+        root(where(known < 1, 1 - known * known, 0)),
+    )
+    store(work, a)
+    store(work + width, b)
+    store(work + 2 * width, c)
+    fresh = variance * lost * to_lose / both
+    for i in range(size):
+        offset = (i + 1) * width
+        line = load(before + offset, like) * (a * work[i]) + where(
+            lane_numbers(like) == i, fresh, 0
+        )
+        line += load(after + offset, like) * (b * work[width + i])
+        store(target + offset, line + load(anchor + offset, like) * (c * work[2 * width + i]))
+
+
+@cache
+def states_kernel(width: int) -> Kernel:
+    def find_states(
+        found: Array,
+        states: Array,
+        times: Array,
+        offsets: Array,
+        anchors: Array,
+        dynamics: Array,
+        index: Array,
+        time: Array,
+        size: int,
+    ) -> None:
+        """Fill row n + 1 of `found` with node index[n] at time[n].
+
+        Node j has the states offsets[j]..offsets[j + 1] - 1, in time order.
+        """
+        like = zeros32(width)
+        work, rate = stack(3, like), load(row(dynamics, RATE), like)
+        variance = load(row(dynamics, VARIANCE), like)
+        for n in range(len(index)):
+            j = index[n]
+            before = after = anchor = node_or_prior(anchors, j, like)
+            since = until = fill(0, like)
+            if 0 <= j < len(offsets) - 1 and is_started(node(anchors, j), like):
+                low, high = offsets[j], offsets[j + 1]
+                while low < high:
+                    middle = (low + high) // 2
+                    low, high = (middle + 1, high) if times[middle] <= time[n] else (low, middle)
+                if low > offsets[j]:
+                    before, since = node(states, low - 1), retention(rate, time[n] - times[low - 1])
+                if low < offsets[j + 1]:
+                    after, until = node(states, low), retention(rate, times[low] - time[n])
+            bridge(node(found, n), before, after, anchor, since, until, variance, work, size)
+
+    arrays = (TABLE, TABLE, NUMBERS, types.int64[::1], TABLE, MATRIX, types.int32[::1], NUMBERS)
+    return build(find_states, *arrays, types.int64)

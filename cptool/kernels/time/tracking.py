@@ -1,0 +1,213 @@
+"""Following one node through time in a filter, and learning its mode's dynamics on the way.
+
+A forecast is that of `motion`, plus the share MOMENTUM of the node's last step. The dynamics learn
+from each finished step: from how far the evidence moved the node away from its forecast.
+"""
+
+import math
+from functools import cache
+
+from numba import types
+
+from cptool.entries import Array
+from cptool.kernels.compiler import MATRIX, NUMBERS, TABLE, Kernel, build, helper
+from cptool.kernels.plus.gaussian_node import is_started
+from cptool.kernels.simd.linalg import diagonal
+from cptool.kernels.simd.pointers import Pointer, node, row, stack
+from cptool.kernels.simd.vector import Vec, fill, load, magnitude, store, where, width_of, zeros32
+from cptool.kernels.time.motion import RATE, VARIANCE, bridge, retention
+
+# A filter's dynamics go on with the momentum, three running mean squares, and a row of numbers.
+MOMENTUM, TYPICAL_MOVE, TYPICAL_DEVIATION, TYPICAL_STEP, COUNTERS = range(2, 7)
+DYNAMICS_ROWS = 7
+UNIT, STEPS_TAKEN = range(2)
+"""The counters: the mode's usual gap, in which rates are measured, and its steps so far."""
+
+# A node's track has three numbers, then four vectors, which mean nothing until it has STEPPED.
+LAST_TIME, VISITS, STEPPED, VECTORS = range(4)
+FORECAST, FORECAST_VARIANCE, PREVIOUS, PREVIOUS_STEP = range(4)
+TRACK_VECTORS = 4
+
+LEAST_RATE, MOST_RATE = 1e-4, 4.0
+_STEPS_TO_SET_UNIT = 200
+_ANCHOR_MEMORY = 2000
+# The pace of learning the dynamics falls with the steps taken, down to a floor.
+_FIRST_PACE, _STEPS_TO_HALVE_PACE, _LEAST_PACE = 0.1, 50, 0.003
+_DIFFUSION_PACE, _RATE_PACE, _MOMENTUM_PACE = 0.3, 0.05, 0.5
+_DIFFUSION_RESTRAINT = 3.0
+# Nodes that are filtered apart count some of their shared evidence twice.
+_EXPECTED_SHARE = 0.75
+
+
+@helper
+def _clip(vector: Vec, least: float, most: float) -> Vec:
+    return where(vector > least, where(vector < most, vector, most), least)
+
+
+@helper
+def _tracked(track: Pointer, which: int, like: Vec) -> Pointer:
+    return track + VECTORS + which * width_of(like)
+
+
+@helper
+def _running_mean(mean: Pointer, sample: Vec, pace: float) -> Vec:
+    updated = load(mean, sample) + (sample - load(mean, sample)) * pace
+    store(mean, updated)
+    return updated + 1e-20
+
+
+@helper
+def _learn_dynamics(
+    dynamics: Array, this: Pointer, anchor: Pointer, track: Pointer, size: int, like: Vec
+) -> None:
+    pace = max(
+        _LEAST_PACE, _FIRST_PACE / (1 + dynamics[COUNTERS, STEPS_TAKEN] / _STEPS_TO_HALVE_PACE)
+    )
+    forecast, step = (
+        load(_tracked(track, FORECAST, like), like),
+        load(_tracked(track, PREVIOUS_STEP, like), like),
+    )
+    move, deviation = load(this, like) - forecast, forecast - load(anchor, like)
+    settled = load(_tracked(track, FORECAST_VARIANCE, like), like) - diagonal(
+        this + width_of(like), size, like
+    )
+    expected = magnitude(settled) * _EXPECTED_SHARE
+    moves = _running_mean(row(dynamics, TYPICAL_MOVE), move * move + expected, pace)
+    deviations = _running_mean(row(dynamics, TYPICAL_DEVIATION), deviation * deviation, pace)
+    steps = _running_mean(row(dynamics, TYPICAL_STEP), step * step, pace)
+
+    # Large moves call for more diffusion, moves towards the anchor for a higher rate, and moves
+    # along the last step for more momentum.
+    rate = load(row(dynamics, RATE), like)
+    diffusion = rate * load(row(dynamics, VARIANCE), like)
+    excess = _clip((move * move - expected) / moves, -4, 4) - _DIFFUSION_RESTRAINT * diffusion
+    diffusion *= 1 + pace * _DIFFUSION_PACE * _clip(excess, -4, 4)
+    rate -= pace * _RATE_PACE * _clip(move * deviation / (deviations + moves), -4, 4)
+    rate = _clip(rate, LEAST_RATE, MOST_RATE)
+    momentum = load(row(dynamics, MOMENTUM), like)
+    momentum += pace * _MOMENTUM_PACE * _clip(move * step / (steps + moves), -4, 4)
+    store(row(dynamics, RATE), rate)
+    store(row(dynamics, VARIANCE), _clip(diffusion, 1e-7, 1.0) / rate)
+    store(row(dynamics, MOMENTUM), _clip(momentum, -0.5, 0.9))
+
+
+@helper
+def _forecast(
+    target: Pointer,
+    this: Pointer,
+    anchor: Pointer,
+    step: Vec,
+    dynamics: Array,
+    gap: float,
+    work: Pointer,
+    size: int,
+) -> None:
+    like, gap = step, gap / dynamics[COUNTERS, UNIT]
+    since = retention(load(row(dynamics, RATE), like), gap)
+    bridge(
+        target,
+        this,
+        this,
+        anchor,
+        since,
+        fill(0, like),
+        load(row(dynamics, VARIANCE), like),
+        work,
+        size,
+    )
+    carried = load(row(dynamics, MOMENTUM), like) * step * since * min(gap, 1.0)
+    store(target, load(target, like) + carried)
+
+
+@helper
+def _last_step(this: Pointer, track: Pointer, like: Vec) -> Vec:
+    return (load(this, like) - load(_tracked(track, PREVIOUS, like), like)) * track[STEPPED]
+
+
+@helper
+def open_step(this: Pointer, track: Pointer, time: float, size: int, like: Vec) -> None:
+    track[LAST_TIME] = time
+    store(_tracked(track, FORECAST, like), load(this, like))
+    store(_tracked(track, FORECAST_VARIANCE, like), diagonal(this + width_of(like), size, like))
+
+
+@helper
+def advance(
+    this: Pointer,
+    anchor: Pointer,
+    track: Pointer,
+    dynamics: Array,
+    time: float,
+    work: Pointer,
+    size: int,
+    like: Vec,
+) -> None:
+    """Close the node's step and move it on to `time`. Its anchor is its running mean."""
+    gap, counters = time - track[LAST_TIME], row(dynamics, COUNTERS)
+    counters[STEPS_TAKEN] += 1
+    if counters[STEPS_TAKEN] <= _STEPS_TO_SET_UNIT:
+        counters[UNIT] += (gap - counters[UNIT]) / counters[STEPS_TAKEN]
+    if track[STEPPED]:  # a node's first step is from the prior, and says nothing of its motion
+        _learn_dynamics(dynamics, this, anchor, track, size, like)
+    step = _last_step(this, track, like)
+    store(_tracked(track, PREVIOUS, like), load(this, like))
+    store(_tracked(track, PREVIOUS_STEP, like), step)
+    track[VISITS] += 1
+    track[STEPPED] = 1
+    _running_mean(anchor, load(this, like), max(2 / (track[VISITS] + 1), 1 / _ANCHOR_MEMORY))
+    _forecast(this, this, anchor, step, dynamics, gap, work, size)
+    open_step(this, track, time, size, like)
+
+
+@helper
+def look_ahead(
+    target: Pointer,
+    table: Array,
+    anchors: Array,
+    tracks: Array,
+    dynamics: Array,
+    index: int,
+    time: float,
+    work: Pointer,
+    size: int,
+    like: Vec,
+) -> None:
+    """Forecast any node into `target`, and change nothing."""
+    this, anchor, step, gap = row(table, 0), row(table, 0), fill(0, like), math.inf
+    if 0 <= index < len(table) - 1 and is_started(node(table, index), like):
+        this, anchor, track = node(table, index), node(anchors, index), node(tracks, index)
+        step, gap = _last_step(this, track, like), max(time - track[LAST_TIME], 0.0)
+    _forecast(target, this, anchor, step, dynamics, gap, work, size)
+
+
+@cache
+def forecast_kernel(width: int) -> Kernel:
+    def forecast_nodes(
+        found: Array,
+        table: Array,
+        anchors: Array,
+        tracks: Array,
+        dynamics: Array,
+        index: Array,
+        time: Array,
+        size: int,
+    ) -> None:
+        """Fill row n + 1 of `found` with node index[n] at time[n]."""
+        like = zeros32(width)
+        work = stack(3, like)
+        for n in range(len(index)):
+            look_ahead(
+                node(found, n),
+                table,
+                anchors,
+                tracks,
+                dynamics,
+                index[n],
+                time[n],
+                work,
+                size,
+                like,
+            )
+
+    arrays = (TABLE, TABLE, TABLE, MATRIX, MATRIX, types.int32[::1], NUMBERS)
+    return build(forecast_nodes, *arrays, types.int64)

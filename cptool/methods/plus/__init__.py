@@ -1,0 +1,1 @@
+"""bscp-plus and bscp-fit: full covariances, biases and learned priors."""

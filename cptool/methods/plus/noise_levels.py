@@ -1,0 +1,92 @@
+"""The learned noise of bscp-plus and its relatives: one level, or one for each variable."""
+
+import numpy as np
+
+from cptool.entries import Array, Prediction
+from cptool.kernels.plus.noise import (
+    COUNT,
+    COVERAGE,
+    COVERED_SQUARE,
+    LEAST_NOISE,
+    LEVEL_LENGTH,
+    MISFIT,
+    SCORED,
+    SETTLED,
+    STRETCH,
+)
+from cptool.methods.probit import probability
+from cptool.methods.settings import NOISES
+from cptool.methods.shared.node_table import NodeTable
+
+STARTING_NOISE = 0.1
+_POOLED_ENTRIES = 5
+_STARTING_COUNT = 2.0
+_COUNT_AFTER_FIT = 1000.0
+_FEWEST_TO_CALIBRATE = 50
+
+
+def pooled_means(counts: Array, sums: Array, strength: float) -> Array:
+    """Each group's mean, after `strength` more entries at the mean of all."""
+    return (sums + strength * sums.sum() / counts.sum()) / (counts + strength)
+
+
+class NoiseLevels:
+    """Variances are in units of the values' scale. See `kernels.noise` for a level's row."""
+
+    def __init__(self, noise: str, variable_mode: int | None) -> None:
+        self.binary = noise == "binary"
+        self.kind = NOISES.index(noise)
+        self.variable_mode = -1 if variable_mode is None else variable_mode
+        self.table = NodeTable(LEVEL_LENGTH, np.float64)
+        self.reset()
+
+    def reset(self, first_row: int = 0) -> None:
+        noise = 1.0 if self.binary else STARTING_NOISE
+        self.table.rows[first_row:] = (_STARTING_COUNT, _STARTING_COUNT * noise, noise, 1, 0)
+
+    def grow(self, shape: tuple[int, ...]) -> None:
+        if self.variable_mode >= 0 and (new := self.table.grow(shape[self.variable_mode])):
+            self.reset(new.start + 1)
+
+    def variances(self) -> Array:
+        """One for each row of the table."""
+        return self.table.rows[:, SETTLED]
+
+    def rows_of(self, index: Array) -> Array | int:
+        if self.variable_mode < 0:
+            return 0
+        variable = index[:, self.variable_mode]
+        return np.where((variable >= 0) & (variable < len(self.table)), variable + 1, 0)
+
+    def estimate(self, counts: Array, misfits: Array) -> None:
+        """Set each level to its entries' mean misfit, as one sweep over them found it."""
+        if not self.binary:
+            rows = self.table.rows
+            rows[:, COUNT] = np.minimum(counts + _POOLED_ENTRIES, _COUNT_AFTER_FIT)
+            rows[:, SETTLED] = pooled_means(counts, misfits, _POOLED_ENTRIES) + LEAST_NOISE
+            rows[:, MISFIT] = rows[:, COUNT] * rows[:, SETTLED]
+
+    def calibrate(self, levels: Array, error: Array, variance: Array) -> None:
+        """Make intervals cover, from fitted entries: each is scored as if it had been left out."""
+        noise = self.variances()[levels]
+        squared_scores = np.square(error) / np.maximum(noise - variance, 0.1 * noise)
+        for level, row in enumerate(self.table.rows):
+            own = squared_scores[levels == level]
+            enough = len(own) >= _FEWEST_TO_CALIBRATE
+            row[STRETCH] = max(np.quantile(own, COVERAGE) / COVERED_SQUARE, 0.05) if enough else 1
+            row[SCORED] = len(own)
+
+    def prediction(
+        self, index: Array, mean: Array, variance: Array, centre: float, scale: float
+    ) -> Prediction:
+        """From the moments of f, which it overwrites, to those of a reading."""
+        if self.binary:
+            return probability(mean, variance)
+        mean *= scale
+        mean += centre
+        if len(variance) < len(mean):
+            return Prediction(mean, None)
+        rows = self.rows_of(index)
+        variance += self.variances()[rows]
+        variance *= self.table.rows[rows, STRETCH] * scale**2
+        return Prediction(mean, variance)

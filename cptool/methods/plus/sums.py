@@ -1,0 +1,121 @@
+"""Adding up a sweep's statistics on this machine's cores. `dask_sums` and `torch_sums` stand in."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from cptool.entries import Array, Entries
+from cptool.kernels.plus.sweep import statistics_kernel
+from cptool.kernels.simd.vector import padded
+from cptool.methods.shared.node_table import aligned_zeros
+
+_APART = 128  # spare room, so that two threads never count in one cache line
+
+
+class Request(NamedTuple):
+    """All that the statistics of one mode depend on, but for the entries."""
+
+    modes: tuple[Array, ...]
+    mode: int
+    size: int
+    noise_kind: int
+    noise_mode: int
+    noises: Array
+    units: tuple[float, float]
+    wants_misfits: bool
+
+    def empty_statistics(self) -> Array:
+        rows, length = self.modes[self.mode].shape
+        return aligned_zeros(rows - 1, length)
+
+
+class Totals(NamedTuple):
+    """See `kernels.sweep`. The totals of separate entries add up."""
+
+    statistics: Array
+    misfits: Array
+
+
+class Sums(Protocol):
+    def add_up(self, request: Request) -> Totals: ...
+
+
+class ThreadPool:
+    """Threads that each take a range of a mode's nodes, so that no two write to one node."""
+
+    def __init__(self, threads: int) -> None:
+        self.threads = threads
+        self.executor = ThreadPoolExecutor(threads)
+
+    def share(self, loads: Array) -> list[range]:
+        """Ranges of nodes with about equal loads."""
+        done = np.cumsum(loads) - loads / 2
+        cuts = np.searchsorted(done, np.arange(1, self.threads) * loads.sum() / self.threads)
+        bounds = [0, *cuts.tolist(), len(loads)]
+        return [range(*ends) for ends in itertools.pairwise(bounds) if ends[0] < ends[1]]
+
+    def run(self, work: Callable[[range], object], shares: Sequence[range]) -> None:
+        others = [self.executor.submit(work, share) for share in shares[1:]]
+        work(shares[0])
+        for other in others:
+            other.result()
+
+    def reading_ahead(self, parts: Sequence[Entries]) -> Iterator[Entries]:
+        part = parts[0]
+        for number in range(1, len(parts)):
+            following = self.executor.submit(parts.__getitem__, number)
+            yield part
+            part = following.result()
+        yield part
+
+
+class LocalSums:
+    """`counts` has the entries of each node, by mode."""
+
+    def __init__(self, parts: Sequence[Entries], counts: Sequence[Array], pool: ThreadPool) -> None:
+        self.parts, self.counts, self.pool = parts, counts, pool
+        self.shares = [pool.share(loads) for loads in counts]
+
+    def add_up(self, request: Request) -> Totals:
+        tally = Tally(request, self.shares[request.mode], self.counts[request.mode])
+        for part in self.pool.reading_ahead(self.parts):
+            self.pool.run(partial(tally.add, part), tally.shares)
+        return tally.totals()
+
+
+class Tally:
+    """The statistics of one mode, while entries are being added to them."""
+
+    def __init__(self, request: Request, shares: Sequence[range], counts: Array) -> None:
+        self.request, self.shares = request, shares
+        self._kernel = statistics_kernel(len(request.modes), padded(request.size))
+        self._recent, self._busy = request.empty_statistics(), counts > np.iinfo(np.uint8).max
+        self._earlier = aligned_zeros(int(self._busy.sum()), self._recent.shape[1])
+        self._slots = np.cumsum(self._busy) - 1
+        self._turns = {share: np.zeros(len(share) + _APART, np.uint8) for share in shares}
+        shape = (2 * request.wants_misfits, len(request.noises) + _APART)
+        self._misfits = {share: np.zeros(shape) for share in shares}
+
+    def add(self, part: Entries, share: range) -> None:
+        request, own = self.request, slice(share.start, share.stop)
+        self._kernel(
+            *(request.modes, part.index, part.value, request.noises),
+            *(
+                self._recent[own],
+                self._earlier,
+                self._slots[own],
+                self._turns[share],
+                self._misfits[share],
+            ),
+            *(request.mode, share.start, request.size, request.noise_kind, request.noise_mode),
+            *request.units,
+        )
+
+    def totals(self) -> Totals:
+        self._recent[np.flatnonzero(self._busy)] += self._earlier
+        misfits = np.sum(list(self._misfits.values()), axis=0)
+        return Totals(self._recent, misfits[:, : len(self.request.noises)])

@@ -1,0 +1,102 @@
+"""Variational sweeps until the predictions settle, for static nodes and for trajectories."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numba
+import numpy as np
+
+from cptool.entries import Array, Entries
+from cptool.errors import CptoolError
+from cptool.kernels.plus.noise import LEAST_NOISE
+from cptool.methods.plus.full_filter import FullFilter
+from cptool.methods.plus.noise_levels import pooled_means
+from cptool.methods.plus.sums import LocalSums, Request, Sums, ThreadPool
+from cptool.methods.settings import Settings
+
+SWEEP_SETTINGS = frozenset({"sweeps", "threads", "device", "scheduler"})
+STRIDE = 1.3
+"""Overshooting each update a little converges faster, and to better optima."""
+WATCHED_ENTRIES = 20_000
+POOLING = 250
+_ENTRIES_PER_THREAD = 25_000
+
+
+@contextmanager
+def start_sums(
+    settings: Settings, parts: Sequence[Entries], counts: Sequence[Array]
+) -> Iterator[tuple[Sums, ThreadPool]]:
+    """What adds up the statistics of these entries, and the threads that solve the nodes."""
+    threads = settings.threads or numba.config.NUMBA_DEFAULT_NUM_THREADS
+    pool = ThreadPool(max(1, min(threads, int(counts[0].sum()) // _ENTRIES_PER_THREAD)))
+    with pool.executor:
+        if settings.scheduler and settings.device:
+            raise CptoolError("choose either a scheduler or a device, not both")
+        if settings.scheduler:
+            from cptool.methods.plus.dask_sums import DaskSums, connected
+
+            with connected(settings.scheduler) as client:
+                yield DaskSums(client, parts, counts), pool
+        elif settings.device:
+            from cptool.methods.plus.torch_sums import TorchSums
+
+            yield TorchSums(settings.device, parts), pool
+        else:
+            yield LocalSums(parts, counts, pool), pool
+
+
+@dataclass
+class Sweeper:
+    """Sweeps the node tables `modes`, which `watched`, a sample of the entries, indexes.
+
+    `solve(mode, statistics)` updates one table. Noise is told apart along `noise_mode`, whose row j
+    has the level `levels[j]`. Where rows share the only level, each still gets a mild weight of its
+    own, since some users, or days, are noisier than others.
+    """
+
+    method: FullFilter
+    modes: tuple[Array, ...]
+    noise_mode: int
+    levels: Array
+    sums: Sums
+    solve: Callable[[int, Array], None]
+    watched: Entries
+
+    def converge(self, tolerance: float, most: int) -> int:
+        """Sweep until predictions move by less than `tolerance` noise deviations, and count."""
+        factors, noise = self.method.factors, self.method.noise
+        levels = self.levels[self.watched.index[:, self.noise_mode] + 1]
+        before, _ = factors.moments(self.modes, self.watched.index, False)
+        noises, taken = noise.variances()[self.levels], 0
+        while taken < (self.method.settings.sweeps or most):
+            noises = self._sweep(noises)
+            taken += 1
+            after, _ = factors.moments(self.modes, self.watched.index, False)
+            if np.mean(np.square(after - before) / noise.variances()[levels]) < tolerance**2:
+                break
+            before = after
+        centre, scale = self.method.scale.units()
+        mean, variance = factors.moments(self.modes, self.watched.index, True)
+        noise.calibrate(levels, (self.watched.value - centre) / scale - mean, variance)
+        return taken
+
+    def _sweep(self, noises: Array) -> Array:
+        """Update every mode under these noise variances, and return the next ones."""
+        noise, size, units = self.method.noise, self.method.factors.size, self.method.scale.units()
+        for mode in range(len(self.modes)):
+            last = mode == len(self.modes) - 1
+            request = Request(
+                self.modes, mode, size, noise.kind, self.noise_mode, noises, units, last
+            )
+            statistics, misfits = self.sums.add_up(request)
+            self.solve(mode, statistics)
+            del statistics  # as large as the table: free it before the next mode's is made
+        # Rounding hides the order of the sums, which depends on the number of threads.
+        misfits = misfits.astype(np.float32).astype(np.float64)
+        noise.estimate(
+            *(np.bincount(self.levels, sums, len(noise.variances())) for sums in misfits)
+        )
+        if self.method.variable_mode is None:
+            return pooled_means(misfits[0], misfits[1], POOLING) + LEAST_NOISE
+        return noise.variances()[self.levels]

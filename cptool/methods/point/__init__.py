@@ -1,0 +1,1 @@
+"""Point estimates, by least squares."""

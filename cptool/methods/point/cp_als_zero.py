@@ -1,0 +1,40 @@
+"""The textbook CP-ALS, which reads every unobserved cell as 0. Earlier papers compare with it."""
+
+import numpy as np
+
+from cptool.entries import Entries
+from cptool.methods.point.alternating import Groups, without
+from cptool.methods.point.base import PointCP
+from cptool.methods.shared.grouping import distinct_cells
+from cptool.methods.shared.table_method import require_finite
+
+_SWEEPS = 50
+_TOLERANCE = 1e-4
+
+
+class CPALSZero(PointCP):
+    """On sparse data it predicts almost zero. Use `cp-als` for anything but that comparison."""
+
+    uses = frozenset({"rank", "seed", "sweeps"})
+
+    def _estimate(self, entries: Entries, shape: tuple[int, ...]) -> None:
+        self._start(shape)
+        index, value, _ = distinct_cells(entries)
+        modes = Groups.of_modes(shape, index, value)
+        squares, previous = float(value @ value), np.inf
+        for _ in range(self.settings.sweeps or _SWEEPS):
+            for mode, groups in enumerate(modes):
+                explained = self._solve(mode, groups)
+            error = np.sqrt(max(squares - explained, 0))
+            if previous - error <= _TOLERANCE * np.sqrt(squares):
+                break
+            previous = error
+
+    def _solve(self, mode: int, groups: Groups) -> float:
+        """All nodes of a mode share one matrix. Returns the sum of squares that is explained."""
+        others = without(self.rows, mode)
+        gram = np.prod([rows[1:].T @ rows[1:] for rows in others], axis=0)
+        require_finite(gram)
+        moments, own = groups.moments(others), self.rows[mode][1:]
+        own[:, : self.rank] = (moments @ np.linalg.pinv(gram, hermitian=True))[:, : self.rank]
+        return float(np.vdot(own, moments))

@@ -1,0 +1,1 @@
+"""The streaming Bayesian methods of the literature, as published."""

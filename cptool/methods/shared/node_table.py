@@ -1,0 +1,65 @@
+"""The nodes of one mode, in an array that grows as their ids arrive."""
+
+import os
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from cptool.entries import Array
+from cptool.errors import NotApplicable
+from cptool.kernels.simd.pointers import CACHE_LINE
+
+
+def require_memory(size: float, purpose: str) -> None:
+    """Refuse, before allocating, `size` bytes that would take over half of the machine's memory."""
+    limit = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2
+    if size > limit:
+        raise NotApplicable(
+            f"{purpose} would need {size / 1e9:,.1f} GB, over the limit of {limit / 1e9:,.1f} GB "
+            "(half of this machine's memory); use a lower rank, or check the index columns"
+        )
+
+
+def aligned_zeros(rows: int, length: int, dtype: DTypeLike = np.float32) -> Array:
+    """A table that starts on a cache line. Its pages take no memory until they are written."""
+    size = rows * length * np.dtype(dtype).itemsize
+    require_memory(size, f"{rows:,} nodes")
+    room = np.zeros(size + CACHE_LINE, np.uint8)
+    start = -room.ctypes.data % CACHE_LINE
+    return room[start : start + size].view(dtype).reshape(rows, length)
+
+
+class NodeTable:
+    """`rows[0]` stands for every unseen id, and `rows[j + 1]` is node j."""
+
+    def __init__(self, row_length: int, dtype: DTypeLike = np.float32) -> None:
+        self._room = aligned_zeros(1, row_length, dtype)
+        self.rows = self._room[:1]
+
+    def __len__(self) -> int:
+        return len(self.rows) - 1
+
+    def grow(self, size: int) -> range:
+        """Make room for `size` nodes and return the new ones, whose rows are zero."""
+        new = range(len(self), max(size, len(self)))
+        if new.stop >= len(self._room):
+            capacity = max(new.stop + 1, len(self._room) * 3 // 2)
+            self._room = aligned_zeros(capacity, self.rows.shape[1], self.rows.dtype)
+            self._room[: len(self.rows)] = self.rows
+        self.rows = self._room[: new.stop + 1]
+        return new
+
+    def take(self, index: Array, columns: slice = slice(None)) -> Array:
+        """Copies of these nodes' rows, with the unseen row for an index out of range."""
+        return self.rows[np.where((index >= 0) & (index < len(self)), index + 1, 0), columns]
+
+    def restore(self, rows: Array) -> None:
+        if rows.ndim != 2 or rows.shape[1] != self.rows.shape[1] or not len(rows):
+            raise ValueError(f"nodes of shape {rows.shape} do not fit these settings")
+        self._room = self.rows = aligned_zeros(len(rows), rows.shape[1], self.rows.dtype)
+        self.rows[:] = rows
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A copied view would no longer share memory with its base.
+        return {"rows": self.rows, "_room": self.rows}

@@ -1,0 +1,1 @@
+"""bscp-time: the model of bscp-plus, with nodes that move."""

@@ -1,0 +1,1 @@
+"""A model's CP factors, as people read them."""

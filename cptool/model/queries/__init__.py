@@ -1,0 +1,1 @@
+"""Asking a model: predicting, filling gaps and recommending."""

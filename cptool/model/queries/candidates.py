@@ -1,0 +1,141 @@
+"""Predictions for every candidate of one mode in each of some contexts."""
+
+import itertools
+import logging
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from cptool.entries import Array, Cells, Prediction
+from cptool.methods.posterior import Gaussians
+from cptool.methods.probit import probability
+from cptool.model.factors.moments import design, drawn_from, multiply, pair_moments
+from cptool.model.factors.view import FactorView, has_factors
+from cptool.model.model import Model
+from cptool.model.queries.naming import learned_nodes
+
+logger = logging.getLogger("cptool")
+
+Contexts = dict[int, Array]
+"""For each mode that is given, its node in every context."""
+
+_MOST_SAMPLES = 256
+
+
+@dataclass
+class Candidates:
+    """The nodes `index` of `mode`. Modes that are neither this nor `given` are averaged over."""
+
+    model: Model
+    mode: int
+    index: Array
+    given: list[int]
+    time: float | None
+
+    def __post_init__(self) -> None:
+        modes = range(self.model.encoder.order)
+        self.averaged = [mode for mode in modes if mode not in (self.mode, *self.given)]
+        self.view = None
+        if has_factors(self.model):
+            self.view = FactorView.of(self.model, "recommend", self.time)
+            self.time = self.view.time
+
+    @property
+    def ranks_by_product(self) -> bool:
+        """Whether `order_by_mean` is enough: a probability or a variable's units would reorder."""
+        same_units = self.mode != self.model.encoder.variable_mode
+        return bool(self.view) and same_units and not self.averaged and not self.model.binary
+
+    def order_by_mean(self, contexts: Contexts) -> Array:
+        """Numbers in the order of each context's means, from one matrix product."""
+        scores: Array = design(self._contexts(contexts, False).mean) @ self._means
+        return scores
+
+    @cached_property
+    def _means(self) -> Array:
+        assert self.view
+        return np.ascontiguousarray(self.view.nodes(self.mode, self.index, False).mean.T)
+
+    def predict(self, contexts: Contexts, chosen: Array | None = None) -> Prediction:
+        """A row per context and a column per candidate, or `chosen` one, in the user's units."""
+        if self.view and self.averaged:
+            return self._by_moments(self.view, contexts)
+        index = self.index[None] if chosen is None else self.index[chosen]
+        answers = [self._by_method(contexts | sample, index) for sample in self._samples]
+        if len(answers) == 1:
+            return answers[0]
+        means = np.array([answer.mean for answer in answers])
+        variances = [answer.variance for answer in answers if answer.variance is not None]
+        spread = np.mean(variances, axis=0) + means.var(axis=0) if variances else None
+        return Prediction(means.mean(axis=0), spread)
+
+    def _by_method(self, contexts: Contexts, index: Array) -> Prediction:
+        columns = {mode: nodes[:, None] for mode, nodes in contexts.items()} | {self.mode: index}
+        grid = np.stack(np.broadcast_arrays(*(columns[mode] for mode in sorted(columns))), axis=-1)
+        flat = grid.reshape(-1, len(columns))
+        time = None if self.time is None else np.full(len(flat), self.time)
+        mean, variance = self.model.forecast(Cells(index=flat, time=time)).linked
+        shape = grid.shape[:2]
+        return Prediction(
+            mean.reshape(shape), None if variance is None else variance.reshape(shape)
+        )
+
+    @cached_property
+    def _samples(self) -> list[Contexts]:
+        """Combinations of the averaged modes' nodes, for a method that can only be asked."""
+        nodes = [learned_nodes(self.model.encoder, mode).index for mode in self.averaged]
+        if math.prod(map(len, nodes)) <= _MOST_SAMPLES:
+            picks = list(itertools.product(*nodes))
+        else:
+            logger.info(
+                f"The average is over {_MOST_SAMPLES} random combinations of the other modes."
+            )
+            rng = np.random.default_rng(self.model.method.settings.seed)
+            picks = list(zip(*(rng.choice(index, _MOST_SAMPLES) for index in nodes), strict=True))
+        return [dict(zip(self.averaged, np.array(pick)[:, None], strict=True)) for pick in picks]
+
+    def _by_moments(self, view: FactorView, contexts: Contexts) -> Prediction:
+        mean, variance = pair_moments(self._contexts(contexts, True), self._nodes)
+        if self.model.binary:
+            return probability(mean, np.zeros(1) if variance is None else variance)
+        variable, unit_centre, unit_scale = self._units(view, contexts)
+        centre, scale, _ = view.scaling()
+        if variance is not None:
+            variance = (variance + view.noise(variable)) * (scale * unit_scale) ** 2
+        return Prediction(unit_centre + unit_scale * (centre + scale * mean), variance)
+
+    def _units(self, view: FactorView, contexts: Contexts) -> tuple[Array | None, Array, Array]:
+        """Each prediction's variable, if it has one, and its centre and scale."""
+        mode, units = self.model.encoder.variable_mode, self.model.encoder.units
+        if mode is None:
+            return None, np.zeros(1), np.ones(1)
+        if mode in self.averaged:
+            centre, scale = units.of_variables(view.learned(mode).index)
+            return None, centre.mean(), scale.mean()
+        variable = self.index if mode == self.mode else contexts[mode][:, None]
+        return variable, *units.of_variables(variable)
+
+    @cached_property
+    def _nodes(self) -> Gaussians:
+        assert self.view
+        return self.view.nodes(self.mode, self.index)
+
+    def _contexts(self, contexts: Contexts, covariance: bool) -> Gaussians:
+        assert self.view
+        given = [self.view.nodes(mode, index, covariance) for mode, index in contexts.items()]
+        return multiply([*given, *self._averages])
+
+    @cached_property
+    def _averages(self) -> list[Gaussians]:
+        assert self.view
+        view = self.view
+        averages, encoder = [], self.model.encoder
+        for mode in [*self.averaged, *range(encoder.order, len(view.modes))]:
+            index, weights = view.learned(mode).index, None
+            if mode == encoder.variable_mode:  # to average in the user's units
+                scale = encoder.units.of_variables(index)[1]
+                weights = scale / scale.sum()
+            averages.append(drawn_from(view.nodes(mode, index), weights))
+        return averages

@@ -1,0 +1,92 @@
+"""Finding the modes, nodes and times that a user names."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from cptool.data.arrays import text_array, to_arrow
+from cptool.data.columns import find_column
+from cptool.data.ids import id_text
+from cptool.data.times import format_times, parse_time
+from cptool.entries import Array
+from cptool.errors import CptoolError
+from cptool.model.encoder import Encoder
+
+logger = logging.getLogger("cptool")
+
+ModeName = str | int
+"""A column's name. An integer counts the modes from 0; digits as text count columns from 1."""
+
+
+@dataclass
+class Named:
+    """Nodes of one mode: their ids as text, and their indices."""
+
+    labels: pa.Array
+    index: Array
+
+
+def find_mode(encoder: Encoder, name: ModeName) -> int:
+    modes, columns = encoder.modes, encoder.schema.names
+    if isinstance(name, Integral) and -len(modes) <= int(name) < len(modes):
+        return int(name) % len(modes)
+    if isinstance(name, str):
+        if encoder.time_mode is not None and _is_time(encoder, name):
+            return encoder.time_mode
+        place = find_column(columns, name) if name not in modes else None
+        if (mode := find_column(modes, name if place is None else columns[place])) is not None:
+            return mode
+    raise CptoolError(f"the model has no mode {name!r}; its modes are {', '.join(modes)}")
+
+
+def _is_time(encoder: Encoder, name: ModeName) -> bool:
+    if not isinstance(name, str) or name.isdigit() or name in encoder.schema.modes:
+        return False
+    return name.casefold() in ("time", encoder.time_name.casefold()) and bool(encoder.schema.time)
+
+
+def find_nodes(
+    encoder: Encoder, given: Mapping[ModeName, Any]
+) -> tuple[dict[int, Named], float | None]:
+    """The nodes for an id, or a list of ids, by mode; and the time, if the method reads one."""
+    nodes, time = {}, None
+    for name, asked in given.items():
+        ids = list(asked) if np.ndim(asked) else [asked]
+        if not ids:
+            raise CptoolError(f"no id is given for {name}")
+        if encoder.timed and _is_time(encoder, name):
+            if len(ids) > 1:
+                raise CptoolError("give one time, not several")
+            time = parse_time(ids[0], encoder.schema.dates)
+        else:
+            mode = find_mode(encoder, name)
+            nodes[mode] = _find(encoder, mode, ids)
+    return nodes, time
+
+
+def _find(encoder: Encoder, mode: int, ids: list[Any]) -> Named:
+    if mode == encoder.time_mode:
+        times = np.array([parse_time(time, encoder.schema.dates) for time in ids])
+        keys, labels = to_arrow(times), format_times(times, encoder.schema.dates)
+    else:
+        keys = labels = text_array(map(id_text, ids))
+    index = encoder.vocabularies[mode].find(keys)
+    if len(unknown := np.flatnonzero(index < 0)):
+        name, first = encoder.modes[mode], labels[unknown[0]].as_py()
+        if mode == encoder.variable_mode:
+            variables = ", ".join(encoder.labels(mode).to_pylist())
+            raise CptoolError(f"the model has no variable {first!r}; it has {variables}")
+        more = f" and {len(unknown) - 1:,} more" if len(unknown) > 1 else ""
+        logger.info(f"The model has never seen {name} {first!r}{more}, and answers from its prior.")
+    return Named(labels, index)
+
+
+def learned_nodes(encoder: Encoder, mode: int) -> Named:
+    """Every node of a mode that has entries."""
+    index = np.flatnonzero(encoder.evidence(mode, np.arange(encoder.shape[mode])))
+    return Named(encoder.labels(mode).take(to_arrow(index)), index)

@@ -1,0 +1,138 @@
+"""Folding in: placing nodes of one mode from their entries, with every other node held fixed."""
+
+import logging
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from cptool.data.arrays import text_array, to_arrow
+from cptool.data.columns import Schema
+from cptool.data.rows import Rows
+from cptool.entries import UNSEEN, Array, Cells, Entries
+from cptool.errors import CptoolError, NotApplicable
+from cptool.methods.posterior import Factored, Gaussians
+from cptool.model.factors.moments import design, drawn_from, multiply
+from cptool.model.factors.view import FactorView
+from cptool.model.model import Model
+from cptool.model.training.node_solvers import Regression, bayes, least_squares
+
+logger = logging.getLogger("cptool")
+
+SOLVERS = ("bayes", "lstsq", "nnls")
+
+
+class Folded(NamedTuple):
+    new_nodes: int
+    known_nodes: int
+    entries: int
+
+
+def fold_in(model: Model, rows: Rows, mode: int, solver: str = "bayes") -> Folded:
+    """Create or update the nodes of `mode` that the rows name."""
+    if not isinstance(method := model.method, Factored):
+        raise NotApplicable(
+            f"fold-in needs CP factors that stand still, which {model.name} does not have; "
+            "use a method such as bscp-fit, or carry on with stream --resume"
+        )
+    _check(model, rows, solver)
+    view, encoder = FactorView.of(model, "fold-in"), model.encoder
+    entries = _encode(model, _usable(model, rows, mode), mode)
+    entries = entries[np.argsort(entries.index[:, mode], kind="stable")]
+    index, node = np.unique(entries.index[:, mode], return_inverse=True)
+    known = encoder.evidence(mode, index) > 0
+
+    prior = _prior(view, mode, np.where(known, index, UNSEEN), keep=solver == "bayes")
+    problem = _regression(view, entries, mode, node)
+    nodes = bayes(problem, prior, model.method.settings.noise)
+    if solver != "bayes":
+        nodes = nodes._replace(mean=least_squares(problem, method.has_biases, solver == "nnls"))
+    encoder.count(entries.index, [mode])
+    method.set_nodes(mode, index, nodes, encoder.evidence(mode, index))
+    model.entries += len(entries)
+    if mode == encoder.variable_mode:
+        variables = dict.fromkeys([*model.schema.value, *encoder.labels(mode).to_pylist()])
+        encoder.schema = replace(model.schema, value=tuple(variables))
+    return Folded(int((~known).sum()), int(known.sum()), len(entries))
+
+
+def with_variables(model: Model, rows: Rows, schema: Schema) -> Rows:
+    """Rows read from the value columns of `schema`, which need not be those of the model."""
+    if schema.wide and not model.schema.wide:
+        raise CptoolError("the model has one value column, so --value names one")
+    if schema.wide or not model.schema.wide:
+        return rows
+    variable = text_array(schema.value).take(to_arrow(np.zeros(len(rows), np.int32)))
+    return replace(rows, ids=[*rows.ids, variable])
+
+
+def _check(model: Model, rows: Rows, solver: str) -> None:
+    if solver not in SOLVERS:
+        raise CptoolError(f"there is no solver {solver!r}; choose from {', '.join(SOLVERS)}")
+    if model.binary and solver != "bayes":
+        raise CptoolError("a model of yes/no values can fold in only with the solver bayes")
+    model.require_learnable(rows.value)
+
+
+def _usable(model: Model, rows: Rows, mode: int) -> Rows:
+    """The rows whose other ids all have nodes."""
+    usable = (np.delete(model.encoder.locate(rows).index, mode, axis=1) != UNSEEN).all(axis=1)
+    if not usable.any():
+        others = ", ".join(np.delete(model.encoder.modes, mode))
+        raise CptoolError(
+            f"no entry has ids that the model knows for {others}; check the mode and the columns"
+        )
+    if left_out := int((~usable).sum()):
+        logger.info(f"Left out {left_out:,} entries that have a new id in another mode too.")
+    return rows[usable] if left_out else rows
+
+
+def _encode(model: Model, rows: Rows, mode: int) -> Entries:
+    encoder = model.encoder
+    index = encoder.admit(rows).index
+    new_variable = (mode == encoder.variable_mode) & (encoder.evidence(mode, index[:, mode]) == 0)
+    fresh = rows.value[new_variable]
+    encoder.units.learn(index[new_variable], fresh, len(rows), np.ones(len(fresh), bool))
+    return Entries(index=index, value=encoder.units.forward(index, rows.value))
+
+
+def _prior(view: FactorView, mode: int, index: Array, keep: bool) -> Gaussians:
+    """A known node's present belief if it has one to `keep`, and otherwise that of its mode."""
+    prior = view.nodes(mode, index if keep else np.full_like(index, UNSEEN))
+    if known := int((index != UNSEEN).sum()):
+        kept = keep and prior.covariance is not None
+        fate = "add these entries to what they know" if kept else "are refitted to these alone"
+        logger.info(f"{known:,} of the ids have nodes already, which {fate}.")
+    if prior.covariance is not None:
+        return prior
+    mean, covariance = drawn_from(view.nodes(mode, view.learned(mode).index))
+    assert covariance is not None
+    # Few nodes span few directions, so each coordinate also gets a little room of its own.
+    covariance += np.diag(covariance[0].diagonal() + mean[0] ** 2) / view.model.encoder.shape[mode]
+    return Gaussians(mean.repeat(len(index), axis=0), covariance.repeat(len(index), axis=0))
+
+
+def _regression(view: FactorView, entries: Entries, mode: int, node: Array) -> Regression:
+    others = multiply(
+        view.nodes(other, entries.index[:, other], covariance=False)
+        for other in range(entries.order)
+        if other != mode
+    ).mean
+    centre, scale, _ = view.method.scaling()
+    rows = design(others)
+    noise = _noise(view, entries, mode, rows)
+    return Regression(node, rows, others[:, -1], (entries.value - centre) / scale, noise)
+
+
+def _noise(view: FactorView, entries: Entries, mode: int, rows: Array) -> Array:
+    """The noise, plus the doubt about the other nodes: a new id's variance, less its own part."""
+    variable_mode = view.model.encoder.variable_mode
+    noise = view.noise(None if variable_mode is None else entries.index[:, variable_mode])
+    prior = view.nodes(mode, np.array([UNSEEN])).covariance
+    index = entries.index.copy()
+    index[:, mode] = UNSEEN
+    total = view.model.method.predict(Cells(index=index)).variance
+    if prior is None or total is None or view.model.binary:
+        return np.broadcast_to(noise, len(entries))
+    own = np.einsum("ij,ij->i", rows @ prior[0], rows)
+    return np.maximum(total / view.method.scaling().scale ** 2 - own, noise)

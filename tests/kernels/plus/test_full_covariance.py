@@ -1,0 +1,153 @@
+"""The kernels of bscp-plus, bscp-fit and bscp-time against their plain twins."""
+
+import numpy as np
+import pytest
+
+from cptool.entries import Entries
+from cptool.kernels.plus.batches import shuffled_batches
+from cptool.kernels.plus.filter import filter_kernel
+from cptool.kernels.plus.noise import BINARY, GAUSSIAN, ROBUST
+from cptool.kernels.time.smoother import GAP_BINS, smoother_kernel
+from cptool.methods.plus.full_nodes import FullNodes
+from cptool.methods.plus.noise_levels import STARTING_NOISE, NoiseLevels
+from cptool.methods.plus.sums import LocalSums, Request, ThreadPool
+from cptool.methods.plus.torch_sums import TorchSums
+from cptool.methods.time.trajectories import Trajectories
+from tests.twins import plus as twin
+
+SHAPES = [(2, 10), (3, 10), (4, 3), (3, 20)]
+
+
+def random_nodes(order, rank, count=3, seed=0):
+    rng = np.random.default_rng(seed)
+    nodes = FullNodes(order, rank, seed)
+    nodes.grow((count,) * order)
+    for rows in nodes.rows:
+        roots = rng.normal(size=(count, rank + 1, 2 * rank + 2)) * 0.1
+        nodes.blocks(rows)[1:, 0] = rng.normal(size=(count, rank + 1)) * 0.7
+        nodes.blocks(rows)[1:, 1:] = roots @ roots.transpose(0, 2, 1)
+    return nodes
+
+
+def beliefs(nodes, cell):
+    found = [nodes.gaussians(mode, np.array([j])) for mode, j in enumerate(cell)]
+    return [node.mean[0] for node in found], [node.covariance[0] for node in found]
+
+
+@pytest.mark.parametrize(("order", "rank"), SHAPES)
+def test_filter_step(order, rank):
+    nodes, cell = random_nodes(order, rank), [1] * order
+    expected = twin.kalman_step(*beliefs(nodes, cell), 1.5, STARTING_NOISE)
+    before = twin.slopes_and_mean(beliefs(nodes, cell)[0])[1]
+    levels, means = NoiseLevels("gaussian", None).table.rows, np.empty(1)
+    entry = np.array([cell], np.int32), np.array([1.5]), np.zeros(1, np.int32)
+    numbers = (1, 0, nodes.size, 0, GAUSSIAN, -1, 0.0, 1.0)
+    filter_kernel(order, nodes.width)(nodes.rows, nodes.jitter, levels, *entry, means, *numbers)
+    assert means[0] == pytest.approx(before, abs=1e-5)
+    for found, wanted in zip(beliefs(nodes, cell), expected, strict=True):
+        np.testing.assert_allclose(found, wanted, atol=1e-5)
+
+
+def test_prior_swap():
+    nodes = random_nodes(2, 10)
+    nodes.blocks(nodes.rows[0])[1:, 1:] *= 0.1  # so that they hold more than the prior
+    nodes.jitter[:] = 0
+    old, new = nodes.starting_prior(0), (np.linspace(-1, 1, 11), 0.2 * np.eye(11) + 0.05)
+    means, covariances = beliefs(nodes, [2])
+    expected = twin.swap_prior(means[0], covariances[0], old, new)
+    nodes.swap_prior(0, *new, 0)
+    for found, wanted in zip(beliefs(nodes, [2]), expected, strict=True):
+        np.testing.assert_allclose(found[0], wanted, atol=1e-4)
+
+
+def request_for(nodes, mode, kind=GAUSSIAN):
+    noises = np.linspace(0.2, 0.5, len(nodes.rows[0]))
+    return Request(nodes.rows, mode, nodes.size, kind, 0, noises, (0.0, 1.0), True)
+
+
+def local_totals(request, entries, threads=2):
+    pool = ThreadPool(threads)
+    with pool.executor:
+        counts = [np.bincount(column) for column in entries.index.T]
+        return LocalSums(list(entries.batches(700)), counts, pool).add_up(request)
+
+
+def random_entries(order, count):
+    rng = np.random.default_rng(1)
+    return Entries(index=rng.integers(3, size=(count, order)), value=rng.integers(2, size=count))
+
+
+@pytest.mark.parametrize(("order", "rank"), SHAPES)
+def test_sweep_statistics(order, rank):
+    nodes, entries, mode = random_nodes(order, rank), random_entries(order, 1000), 1
+    request = request_for(nodes, mode)
+    expected = np.zeros((3, rank + 2, rank + 1))
+    for cell, value in zip(entries.index, entries.value, strict=True):
+        means, covariances = beliefs(nodes, cell)
+        own, _ = means.pop(mode), covariances.pop(mode)
+        outer, target = twin.expectations(means, covariances, value)
+        expected[cell[mode]] += (
+            np.vstack([target - outer @ own, outer]) / request.noises[cell[0] + 1]
+        )
+    found = nodes.blocks(local_totals(request, entries).statistics)
+    np.testing.assert_allclose(found, expected, rtol=1e-4, atol=0.02)
+
+
+def test_misfit_is_the_expected_squared_error():
+    nodes, rng = random_nodes(3, 3), np.random.default_rng(0)
+    entry = Entries(index=np.array([[2, 2, 2]]), value=np.array([0.4]))
+    draws = np.array(
+        [
+            rng.multivariate_normal(*node, 400_000)
+            for node in zip(*beliefs(nodes, [2] * 3), strict=True)
+        ]
+    )
+    f = draws[:, :, :-1].prod(0).sum(1) + draws[:, :, -1].sum(0)
+    misfit = local_totals(request_for(nodes, 0), entry).misfits[1].sum()
+    assert misfit == pytest.approx(np.mean((0.4 - f) ** 2), rel=0.01)
+
+
+@pytest.mark.parametrize("kind", [GAUSSIAN, ROBUST, BINARY])
+@pytest.mark.parametrize("order", [2, 4])
+def test_torch_adds_up_the_same(order, kind):
+    nodes, entries = random_nodes(order, 3), random_entries(order, 1000)
+    request = request_for(nodes, 1, kind)
+    with_torch = TorchSums("cpu", [entries[:300], entries[300:]]).add_up(request)
+    for found, wanted in zip(with_torch, local_totals(request, entries), strict=True):
+        np.testing.assert_allclose(found, wanted, rtol=1e-4, atol=0.02)
+
+
+def test_smoother_and_bridge():
+    rng, count, size = np.random.default_rng(0), 7, 4
+    nodes = random_nodes(2, size - 1, count)
+    times = np.cumsum(rng.uniform(0.3, 3, count))
+    dynamics = rng.uniform(0.1, 0.8, (2, size))
+    statistics = nodes.rows[1][1:].copy()
+    statistics[:, size:] *= 30
+    statistics[3] = 0  # no evidence, so the bridge must find this state from its neighbours
+    evidence = nodes.blocks(statistics).astype(float)
+    means, covariances = twin.smooth(evidence[:, 1:], evidence[:, 0], times, *dynamics)
+
+    states, anchors = np.zeros_like(nodes.rows[0]), np.zeros_like(nodes.rows[0][:2])
+    pinned = np.vstack([np.zeros(size), 1e9 * np.eye(size), np.zeros(size)])
+    work = np.zeros((count + 1, size)), np.zeros((GAP_BINS, 5 * size))
+    paths = (times, np.array([0, count]), anchors)
+    smoother_kernel(size)(states, statistics, *paths, pinned, dynamics, *work, 0, 1, size, 1.0)
+    np.testing.assert_allclose(nodes.blocks(states)[1:, 0], means, atol=1e-5)
+    np.testing.assert_allclose(nodes.blocks(states)[1:, 1:], covariances, atol=1e-5)
+
+    gapped = Trajectories(
+        np.delete(states, 4, 0), np.delete(times, 3), np.array([0, count - 1]), anchors, dynamics
+    )
+    found = nodes.blocks(gapped.at(np.zeros(count, np.int32), times, size))[1:]
+    np.testing.assert_allclose(found[:, 0], means, atol=1e-4)
+    ratios = found[:, 1:].diagonal(axis1=1, axis2=2) / covariances.diagonal(axis1=1, axis2=2)
+    assert ratios.min() > 0.999 and ratios.max() < 1.4
+
+
+def test_shuffling_stays_within_batches_and_times():
+    time = np.arange(1000) // 70 * 1.0
+    visits = shuffled_batches(1000, 100, 0, 0, time)
+    assert sorted(visits) == list(range(1000)) != list(visits)
+    assert (visits // 100 == np.arange(1000) // 100).all()
+    assert (time[visits] == time).all()
