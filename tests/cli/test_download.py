@@ -1,14 +1,17 @@
 """`download` and `prepare` of named data sets, against a server on loopback."""
 
+import base64
 import hashlib
 import http.server
 import threading
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 
 from cptool.data.datasets import catalogue, downloading
+from cptool.errors import CptoolError
 
 BODY = b"user,item,rating\na,x,1\nb,y,2\n"
 ENTRY = """
@@ -34,6 +37,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
     def do_GET(self):
         self.server.asked.append(self.path[1:])
+        self.server.logins.append(self.headers["Authorization"])
         script = self.server.replies.get(self.path[1:], [404])
         reply = script.pop(0) if len(script) > 1 else script[0]
         if isinstance(reply, int):
@@ -52,7 +56,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
 def site(tmp_path, monkeypatch):
     """A catalogue of the data sets `one` (a.csv or b.csv) and `two` (c.csv), and their server."""
     server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    server.replies, server.asked = {}, []
+    server.replies, server.asked, server.logins = {}, [], []
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     url, digest = f"http://127.0.0.1:{server.server_port}", hashlib.sha256(BODY).hexdigest()
     text = ""
@@ -62,12 +66,14 @@ def site(tmp_path, monkeypatch):
     (tmp_path / "datasets.toml").write_text(text)
     datasets = catalogue.read_catalogue(tmp_path / "datasets.toml")
     monkeypatch.setattr(catalogue, "catalogue", lambda: datasets)
-    monkeypatch.setattr(downloading, "RETRY_SECONDS", 0)
+    monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda seconds: None))
     monkeypatch.setenv("CPTOOL_DATA", str(tmp_path / "data"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.delenv("CPTOOL_MIRROR", raising=False)
     folder = tmp_path / "data" / "downloads"
-    yield SimpleNamespace(url=url, replies=server.replies, asked=server.asked, folder=folder)
+    yield SimpleNamespace(
+        url=url, replies=server.replies, asked=server.asked, logins=server.logins, folder=folder
+    )
     server.shutdown()
     server.server_close()
 
@@ -130,6 +136,30 @@ def test_an_unknown_name_is_refused_before_anything_is_fetched(cli, site):
     assert "choose from one, two" in done.err
 
 
-def test_a_git_checksum(tmp_path):
-    (tmp_path / "file").write_bytes(b"hello\n")
-    assert downloading.matches(tmp_path / "file", "git:ce013625030ba8dba906f756967f9e9ca394464a")
+@pytest.mark.parametrize("fault", [401, 500, BODY[:9], BODY.upper()])
+def test_a_mirrors_password_is_sent_but_never_shown(cli, site, fault, caplog):
+    site.replies["mirror/c.csv"] = [fault]
+    done = cli("download", "two", "--mirror", site.url.replace("//", "//me:se@cret@") + "/mirror")
+    assert site.logins[0] == "Basic " + base64.b64encode(b"me:se@cret").decode()
+    assert "//***@127.0.0.1" in done.err
+    assert "cret" not in done.out + done.err + caplog.text
+
+
+def test_progress_is_shown_and_the_file_has_the_usual_permissions(site, tmp_path):
+    site.replies["c.csv"], shown = [BODY], []
+    _, path = downloading.download(catalogue.named_dataset("two"), progress=shown.append)
+    assert shown[-1] == 1
+    assert path.stat().st_mode == (tmp_path / "datasets.toml").stat().st_mode
+
+
+def test_a_git_checksum(site):
+    two = catalogue.named_dataset("two")
+    origin = replace(two.sources[0], checksum="git:ce013625030ba8dba906f756967f9e9ca394464a")
+    dataset = replace(two, sources=[origin])
+    site.folder.mkdir(parents=True)
+    (site.folder / "c.csv").write_bytes(b"jello\n")
+    site.replies["c.csv"] = [BODY]
+    with pytest.raises(CptoolError, match="wrong checksum"):
+        downloading.download(dataset)
+    (site.folder.parent / "c.csv").write_bytes(b"hello\n")
+    assert downloading.download(dataset, mirror=site.folder.parent)[1].read_text() == "hello\n"

@@ -9,6 +9,8 @@ from typing import Any
 
 from cptool.errors import CptoolError
 
+Folder = str | os.PathLike[str] | None
+
 
 @dataclass(frozen=True)
 class Origin:
@@ -46,7 +48,7 @@ class NamedDataset:
     def built_in(self) -> bool:
         return not self.sources
 
-    def path(self, data_dir: str | os.PathLike[str] | None = None) -> Path:
+    def path(self, data_dir: Folder = None) -> Path:
         """Where its prepared entry list is, or would be."""
         stem = self.name
         if self.planted:
@@ -55,7 +57,7 @@ class NamedDataset:
         return data_folder(data_dir) / f"{stem}.parquet"
 
 
-def data_folder(data_dir: str | os.PathLike[str] | None = None) -> Path:
+def data_folder(data_dir: Folder = None) -> Path:
     if chosen := data_dir or os.environ.get("CPTOOL_DATA"):
         return Path(chosen).expanduser()
     import platformdirs

@@ -1,115 +1,100 @@
-"""Fetching a data set's source file, and never keeping one that fails its checksum."""
+"""Fetching a data set's source file with pooch, which keeps only one that passes its checksum."""
 
 import hashlib
-import logging
 import os
+import re
 import shutil
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
-from cptool.data.datasets.catalogue import NamedDataset, Origin, data_folder
+import pooch
+import requests
+
+from cptool.data.datasets.catalogue import Folder, NamedDataset, Origin, data_folder
 from cptool.errors import CptoolError
-from cptool.files import replacing
 
-logger = logging.getLogger("cptool")
-
-ATTEMPTS = 3
-RETRY_SECONDS = 1.0
-TIMEOUT_SECONDS = 20
-
-Folder = str | os.PathLike[str] | None
-Progress = Callable[[float | None], None]
+RETRIES = 2
+_CREDENTIALS = re.compile(r"(?<=//).*@|^[^/]*:[^/]*@")
 
 
-class _Failed(Exception):
-    def __init__(self, cause: str, passing: bool = False) -> None:
-        super().__init__(cause)
-        self.passing = passing
+class _GitBlob(bytearray):
+    """The id that git gives a file's contents. It hashes their length first, so it holds them."""
+
+    update = bytearray.extend
+
+    def hexdigest(self) -> str:
+        return hashlib.sha1(b"blob %d\0" % len(self) + self, usedforsecurity=False).hexdigest()
+
+
+pooch.hashes.ALGORITHMS_AVAILABLE["git"] = _GitBlob
+pooch.get_logger().setLevel("WARNING")
+
+
+@dataclass
+class _Bar:
+    """The part of tqdm's interface that pooch uses."""
+
+    show: Callable[[float | None], None]
+    total: int = 0
+    done: int = 0
+    reset = close = staticmethod(lambda: None)
+
+    def update(self, size: int) -> None:
+        self.done += size
+        self.show(min(self.done / self.total, 1) if self.total else None)
 
 
 def download(
     dataset: NamedDataset,
     data_dir: Folder = None,
     mirror: Folder = None,
-    progress: Progress = lambda fraction: None,
+    progress: Callable[[float | None], None] = lambda fraction: None,
 ) -> tuple[Origin, Path]:
     """A verified source file: one that is here already, the mirror's, or its publisher's."""
-    folder = data_folder(data_dir) / "downloads"
+    folder, failures = data_folder(data_dir) / "downloads", []
     for origin in dataset.sources:
-        if (folder / origin.file).is_file() and matches(folder / origin.file, origin.checksum):
-            return origin, folder / origin.file
-    failures = [
-        f"{folder / origin.file}: wrong checksum"
-        for origin in dataset.sources
-        if (folder / origin.file).exists()
-    ]
-    for origin, place in _places(dataset, mirror or os.environ.get("CPTOOL_MIRROR")):
+        if (path := folder / origin.file).is_file():
+            if pooch.hashes.hash_matches(path, origin.checksum):
+                return origin, path
+            failures.append(f"{path}: wrong checksum")
+    places = [(origin, origin.url) for origin in dataset.sources]
+    if mirror := os.fspath(mirror or os.environ.get("CPTOOL_MIRROR", "")).rstrip("/"):
+        places[:0] = [(origin, f"{mirror}/{origin.file}") for origin in dataset.sources]
+    for origin, place in places:
         try:
-            _fetch_with_retries(place, folder / origin.file, origin.checksum, progress)
-            return origin, folder / origin.file
-        except _Failed as failure:
-            failures.append(f"{place}: {failure}")
+            return origin, _fetch(origin, place, folder, progress)
+        except requests.RequestException as error:  # its message may hold the password
+            status = getattr(error.response, "status_code", None)
+            cause = (
+                f"HTTP {status}" if status else f"the connection failed ({type(error).__name__})"
+            )
+        except OSError as error:
+            cause = error.strerror or str(error)
+        except ValueError:
+            cause = "wrong checksum"
+        failures.append(f"{_CREDENTIALS.sub('***@', place)}: {cause}")
     files = " or ".join(origin.file for origin in dataset.sources)
     tried = "".join(f"\n  {failure}" for failure in failures)
     raise CptoolError(f"cannot get {dataset.name}; put {files} in {folder} by hand. Tried:{tried}")
 
 
-def matches(path: Path, checksum: str) -> bool:
-    """`checksum` is "algorithm:hex". "git" is the id that git gives a file's contents."""
-    algorithm, _, expected = checksum.partition(":")
-    digest = hashlib.new("sha1" if algorithm == "git" else algorithm, usedforsecurity=False)
-    if algorithm == "git":
-        digest.update(b"blob %d\0" % path.stat().st_size)
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, lambda: digest).hexdigest() == expected.lower()
+def _fetch(origin: Origin, place: str, folder: Path, show: Callable[[float | None], None]) -> Path:
+    remote = place.startswith(("http://", "https://"))
 
-
-def _places(dataset: NamedDataset, mirror: Folder) -> Iterator[tuple[Origin, str]]:
-    if mirror:
-        for origin in dataset.sources:
-            yield origin, f"{os.fspath(mirror).rstrip('/')}/{origin.file}"
-    for origin in dataset.sources:
-        yield origin, origin.url
-
-
-def _fetch_with_retries(place: str, target: Path, checksum: str, progress: Progress) -> None:
-    for attempt in range(1, ATTEMPTS + 1):
-        try:
-            with replacing(target) as draft:
-                _fetch(place, draft, progress)
-                if not matches(draft, checksum):
-                    raise _Failed("wrong checksum", passing=_is_url(place))
+    def transfer(_: str, draft: str, store: pooch.Pooch) -> None:
+        Path(draft).unlink()  # only its owner could read it, and data folders get shared
+        if not remote:
+            shutil.copyfile(Path(place.removeprefix("file://")).expanduser(), draft)
             return
-        except _Failed as failure:
-            if not failure.passing or attempt == ATTEMPTS:
-                raise
-            logger.info(f"{place}: {failure}; trying again")
-            time.sleep(RETRY_SECONDS * attempt)
+        try:
+            pooch.HTTPDownloader(_Bar(show), chunk_size=1 << 16)(place, draft, store)
+        except requests.HTTPError as error:
+            status = getattr(error.response, "status_code", 500)
+            if status < 500 and status not in (408, 429):
+                raise OSError(f"HTTP {status}") from None  # which pooch does not try again
+            raise
 
-
-def _is_url(place: str) -> bool:
-    return place.startswith(("http://", "https://"))
-
-
-def _fetch(place: str, draft: Path, progress: Progress) -> None:
-    if not _is_url(place):
-        source = Path(place.removeprefix("file://")).expanduser()
-        if not source.is_file():
-            raise _Failed("no such file")
-        shutil.copyfile(source, draft)
-        return
-    import requests
-
-    try:
-        with requests.get(place, stream=True, timeout=TIMEOUT_SECONDS) as reply:
-            if not reply.ok:
-                status = reply.status_code
-                raise _Failed(f"HTTP {status}", passing=status >= 500 or status in (408, 429))
-            size = int(reply.headers.get("Content-Length", 0))
-            with draft.open("wb") as file:
-                for chunk in reply.iter_content(1 << 16):
-                    file.write(chunk)
-                    progress(min(file.tell() / size, 1) if size else None)
-    except requests.RequestException as error:
-        raise _Failed(f"the connection failed ({type(error).__name__})", passing=True) from error
+    # pooch logs the address that it is given, so only `transfer` knows it.
+    store = pooch.Pooch(folder, "", {origin.file: origin.checksum}, None, RETRIES * remote)
+    return Path(store.fetch(origin.file, downloader=transfer))

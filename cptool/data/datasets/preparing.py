@@ -11,8 +11,7 @@ import numpy as np
 
 from cptool.data.arrays import to_arrow
 from cptool.data.columns import Columns, Schema
-from cptool.data.datasets.catalogue import NamedDataset, Origin
-from cptool.data.datasets.downloading import Folder, download
+from cptool.data.datasets.catalogue import Folder, NamedDataset, Origin
 from cptool.data.datasets.sftl import read_sftl
 from cptool.data.datasets.synthetic import planted_rows
 from cptool.data.reading.reader import Reader
@@ -42,6 +41,8 @@ def prepare(dataset: NamedDataset, data_dir: Folder = None, mirror: Folder = Non
         if dataset.tensorly:
             rows = _from_tensorly(dataset.tensorly)
         else:
+            from cptool.data.datasets.downloading import download
+
             rows, schema = _from_file(*download(dataset, data_dir, mirror), schema)
         if len(rows) != dataset.entries:
             logger.info(

@@ -71,7 +71,7 @@ def prepared_from(name, origin, path, monkeypatch):
     """Prepares a data set as if `path` were its verified download."""
     dataset = catalogue()[name]
     monkeypatch.setattr(
-        "cptool.data.datasets.preparing.download", lambda *_: (dataset.sources[origin], path)
+        "cptool.data.datasets.downloading.download", lambda *_: (dataset.sources[origin], path)
     )
     prepare(dataset, path.parent)
     return pd.read_parquet(dataset.path(path.parent))
