@@ -48,6 +48,12 @@ def text_buffers(texts: pa.Array) -> tuple[Array, Array]:
     return np.frombuffer(data, np.uint8)[first : bounds[-1]], bounds - first if first else bounds
 
 
+def holds_any(texts: pa.Array, characters: bytes) -> bool:
+    """A quick look at all cells at once, which spares most columns the slower patterns."""
+    data = text_buffers(texts)[0].tobytes()
+    return any(character in data for character in characters)
+
+
 def is_text(kind: pa.DataType) -> bool:
     return kind in (pa.string(), pa.large_string(), pa.string_view())
 

@@ -43,6 +43,14 @@ def test_gaps_are_filled_with_bounds_and_all_else_is_untouched(cli, folder):
     assert (folder / "s.png").stat().st_size > 10_000
 
 
+def test_readings_keep_their_spelling_among_quoted_text(cli):
+    GAPPY.assign(note='a, "b"').to_csv("in.csv", index=False, float_format="%.5f")
+    cli("impute", "in.csv", *WIDE, "--time", "time", "--out", "out.csv")
+    before, after = as_text("in.csv"), as_text("out.csv")
+    assert ((before == after[before.columns]) | (before == "")).all(axis=None)
+    assert pd.read_csv("out.csv")[VARIABLES].dtypes.eq(float).all()
+
+
 def test_decimal_commas_are_not_mixed_with_points(cli):
     GAPPY.to_csv("in.csv", index=False, sep=";", decimal=",")
     filled = pd.read_csv(io.StringIO(cli("impute", "in.csv", *WIDE, "--time", "time").out))

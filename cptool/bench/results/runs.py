@@ -9,7 +9,8 @@ import pandas as pd
 import pyarrow as pa
 
 from cptool.data.arrays import text_array
-from cptool.data.writing.tables import unguarded, write_table
+from cptool.data.formulas import unguarded
+from cptool.data.writing.tables import write_table
 from cptool.entries import Array
 from cptool.errors import CptoolError
 from cptool.metrics import SCORES

@@ -9,17 +9,14 @@ from pathlib import Path
 from typing import BinaryIO
 
 import pyarrow as pa
-import pyarrow.compute as pc
+from pyarrow import csv
 
-from cptool.data.arrays import decoded, is_text, text_array, text_buffers
+from cptool.data.arrays import decoded, holds_any, is_text, text_array
+from cptool.data.formulas import guarded
 from cptool.errors import CptoolError
 from cptool.files import replacing
 
-# Text that already looks guarded is guarded again, so that reading always undoes exactly one.
-_FORMULA = r"'*[ \t\r\n]*[=+\-@]"
-_PLAIN_NUMBER = r"^\s*[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?\s*$"
 _OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".npy", ".mat", ".mtx", ".tns", ".json", ".zip")
-_EMPTY, _COMMA, _QUOTE, _APOSTROPHE, _TAB, _NEWLINE = text_array(["", ",", '"', "'", "\t", "\n"])
 
 
 def write_table(
@@ -28,12 +25,12 @@ def write_table(
     """Write CSV, or by suffix Parquet, .tsv or .gz. No path, or "-", is standard output."""
     if path is None or str(path) == "-":
         sys.stdout.flush()
-        _write_text(batches, sys.stdout.buffer, _COMMA)
+        _write_text(batches, sys.stdout.buffer, ",")
         return
     suffix = Path(path).suffix.lower()
     if suffix in _OTHER_FORMATS:
         raise CptoolError(f"cannot write {path}: name a .csv, .tsv or .parquet file")
-    separator = _TAB if Path(path).name.lower().endswith((".tsv", ".tsv.gz")) else _COMMA
+    separator = "\t" if Path(path).name.lower().endswith((".tsv", ".tsv.gz")) else ","
     with replacing(path) as draft:
         if suffix in (".parquet", ".pq"):
             _write_parquet(batches, draft)
@@ -60,12 +57,12 @@ def _write_parquet(batches: Iterable[pa.RecordBatch], path: Path) -> None:
         _write_behind(itertools.chain([first], batches), write)
 
 
-def _write_text(batches: Iterable[pa.RecordBatch], file: BinaryIO, separator: pa.Scalar) -> None:
+def _write_text(batches: Iterable[pa.RecordBatch], file: BinaryIO, separator: str) -> None:
     def write(number: int, batch: pa.RecordBatch) -> None:
         if number == 0:
-            file.write(_lines([text_array([name]) for name in batch.schema.names], separator))
+            _write_rows([text_array([name]) for name in batch.schema.names], file, separator)
         for part in batch.to_batches() if isinstance(batch, pa.Table) else [batch]:
-            file.write(_lines(part.columns, separator))
+            _write_rows(part.columns, file, separator)
         file.flush()
 
     _write_behind(batches, write)
@@ -83,41 +80,17 @@ def _write_behind(
         last.result()
 
 
-def _lines(columns: list[pa.Array], separator: pa.Scalar) -> memoryview:
+def _write_rows(columns: list[pa.Array], file: BinaryIO, separator: str) -> None:
     cells = [_cells(decoded(column)) for column in columns]
-    cells[-1] = pc.binary_join_element_wise(cells[-1], _NEWLINE, _EMPTY)
-    return text_buffers(pc.binary_join_element_wise(*cells, separator))[0].data
+    # pyarrow quotes all text or none. Plain rows stay plain, for tools such as cut and awk.
+    quoted = any(is_text(texts.type) and holds_any(texts, b',;"#\t\r\n') for texts in cells)
+    options = csv.WriteOptions(
+        include_header=False, delimiter=separator, quoting_style="needed" if quoted else "none"
+    )
+    csv.write_csv(pa.RecordBatch.from_arrays(cells, [""] * len(cells)), file, options)
 
 
 def _cells(column: pa.Array) -> pa.Array:
-    kind = column.type
-    if pa.types.is_nested(kind) or pa.types.is_binary(kind):
+    if pa.types.is_nested(column.type) or "binary" in str(column.type):
         column = text_array("" if cell is None else str(cell) for cell in column.to_pylist())
-    texts = column.cast(pa.string()).fill_null(_EMPTY)
-    if not is_text(column.type):
-        return texts
-    if _holds(texts, b"=+-@"):
-        risky = pc.and_not(_matches(texts, "^" + _FORMULA), _matches(texts, _PLAIN_NUMBER))
-        texts = pc.if_else(risky, pc.binary_join_element_wise(_APOSTROPHE, texts, _EMPTY), texts)
-    if _holds(texts, b',;"#\t\r\n'):
-        quoted = pc.replace_substring(texts, '"', '""')
-        quoted = pc.binary_join_element_wise(_QUOTE, quoted, _QUOTE, _EMPTY)
-        texts = pc.if_else(_matches(texts, r'^#|[,;"\t\r\n]'), quoted, texts)
-    return texts
-
-
-def unguarded(texts: pa.Array) -> pa.Array:
-    """Text without the apostrophe that keeps a spreadsheet from running it as a formula."""
-    if not _holds(texts, b"'"):
-        return texts
-    return pc.replace_substring_regex(texts, f"^'({_FORMULA})", r"\1", max_replacements=1)
-
-
-def _matches(texts: pa.Array, pattern: str) -> pa.Array:
-    return pc.match_substring_regex(texts, pattern)
-
-
-def _holds(texts: pa.Array, characters: bytes) -> bool:
-    """A quick look at all cells at once, which spares most columns the slower patterns."""
-    data = text_buffers(texts)[0].tobytes()
-    return any(character in data for character in characters)
+    return guarded(column.cast(pa.string())) if is_text(column.type) else column

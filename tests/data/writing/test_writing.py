@@ -34,6 +34,37 @@ def test_written_tables_read_back_exactly(tmp_path, entries, name):
     ]
 
 
+@pytest.mark.parametrize("note", ["plain", "a,b", "a;b", "a\tb", '"', "# a"])
+@pytest.mark.parametrize(("name", "sep"), [("t.csv", ","), ("t.tsv", "\t")])
+def test_blanks_and_spelling_survive_with_or_without_quotes(tmp_path, entries, note, name, sep):
+    table = {
+        "note": [note, "", None, note],
+        "id": pa.array(["007", "7", None, "7"]).dictionary_encode(),
+        "spelt": ["1.50", "-2e0", "", None],
+        "value": [1 / 3, 1e-300, None, -0.1],
+    }
+    write_table([pa.table(table)], path := tmp_path / name)
+    assert pd.read_csv(path, sep=sep, dtype=str, keep_default_na=False).to_numpy().tolist() == [
+        [note, "007", "1.50", repr(1 / 3)],
+        ["", "7", "-2e0", "1e-300"],
+        ["", "", "", ""],
+        [note, "7", "", "-0.1"],
+    ]
+    assert pd.read_csv(path, sep=sep).spelt.fillna(0).tolist() == [1.5, -2, 0, 0]
+    assert entries(path, index="note id", value="spelt") == [(note, "007", 1.5), ("", "7", -2)]
+    assert [row[2] for row in entries(path, index="note id", value="value")] == [
+        1 / 3,
+        1e-300,
+        -0.1,
+    ]
+
+
+@pytest.mark.parametrize("kind", [pa.binary(), pa.large_binary(), pa.binary(4)])
+def test_bytes_are_written_as_python_shows_them(capfd, kind):
+    write_table([pa.table({"raw": pa.array([b"=a,b"], kind)})], None)
+    assert capfd.readouterr().out == "raw\n\"b'=a,b'\"\n"
+
+
 def test_standard_output_gets_csv(capfd):
     write_table(
         [pa.record_batch({"id": ["a", None], "known": [True, False], "x": [1.5, None]})], None
