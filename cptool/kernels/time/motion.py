@@ -31,7 +31,7 @@ RATE, VARIANCE = range(2)
 
 @helper
 def retention(rate: Vec, gap: float) -> Vec:
-    """The share of each coordinate of d that is left after `gap`."""
+    """exp(-rate * gap): the share of each coordinate of d that is left after `gap`."""
     return decay(rate * -min(gap, 1e30))
 
 
@@ -47,13 +47,15 @@ def bridge(
     work: Pointer,
     size: int,
 ) -> None:
-    """The state between two others, given the retention `since` one and `until` the other.
+    """Write to `target` the Gaussian of a node at a time between the states `before` and `after`.
 
-    With no retention on one side it is a forecast. The errors of the two states are taken to go
-    together, which errs on the wide side. `work` holds three vectors.
+    `since` is the retention from `before` to that time, and `until` from there to `after`; with
+    `until` = 0 this is a forecast. The mean is the exact conditional one. The covariance between
+    the two states is not stored, so their errors are taken as fully correlated, which errs on the
+    wide side. `work` is scratch space for three vectors.
     """
     like, width = since, width_of(since)
-    until *= 1 - 1e-6
+    until *= 1 - 1e-6  # keeps `both` above 0
     lost, to_lose, both = 1 - since * since, 1 - until * until, 1 - since * since * until * until
     first, second = since * to_lose / both, until * lost / both
     centre, known = load(anchor, like), first + second
@@ -61,6 +63,7 @@ def bridge(
         target,
         centre + first * (load(before, like) - centre) + second * (load(after, like) - centre),
     )
+    # The covariance is a P(before) a + b P(after) b + c P(anchor) c, plus the walk's own noise.
     a, b, c = (
         root(first * known),
         root(second * known),

@@ -1,6 +1,8 @@
-"""Solving a node's whole trajectory at once, in place of `sweep.solve_nodes`.
+"""The smoother of bscp-time-fit: it solves for all of a node's states at once.
 
-Under `motion`, a trajectory's precision is block tridiagonal, with diagonal couplings.
+It takes the place of `sweep.solve_nodes`. A state's `statistics` are the gradient of its entries'
+log likelihood and their precision. Under `motion` only neighbouring states are coupled, so the
+joint precision is block tridiagonal: one pass eliminates forwards, and one substitutes backwards.
 """
 
 import math
@@ -25,7 +27,8 @@ from cptool.kernels.simd.vector import (
 )
 from cptool.kernels.time.motion import RATE, VARIANCE
 
-# Steps are tallied by the length of their gap. The last bin is for a node's first state.
+# To fit the dynamics, steps from d to the next state d' are summed in bins by their gap: a count,
+# the gaps, E[d d], E[d' d'] and E[d d']. The last bin holds each node's first state as a d'.
 GAP_BINS = 48
 STEPS, GAPS, BEFORE, AFTER, ACROSS = range(5)
 LEAST_DECAY = 1e-6
@@ -33,7 +36,7 @@ LEAST_DECAY = 1e-6
 
 @helper
 def _fill_links(times: Array, dynamics: Array, links: Array, size: int, like: Vec) -> None:
-    """Row t of `links`: the share of d that lasts from state t - 1 to t. It is 0 at both ends."""
+    """Row t of `links` is the retention from state t - 1 to t, and 0 beyond either end."""
     store(row(links, 0), fill(0, like))
     store(row(links, len(times)), fill(0, like))
     for t in range(1, len(times)):
@@ -48,7 +51,10 @@ def _fill_links(times: Array, dynamics: Array, links: Array, size: int, like: Ve
 def _move_anchor(
     anchor: Pointer, prior: Array, matrix: Pointer, slope: Vec, work: Pointer, size: int
 ) -> None:
-    """Take a Newton step with the prior added, and leave the covariance in `matrix`."""
+    """A Newton step from evidence of this `slope` and precision `matrix`, and from the prior.
+
+    `matrix` becomes the anchor's covariance.
+    """
     width = width_of(slope)
     for i in range(size):
         store(matrix + i * width, load(matrix + i * width, slope) + load(row(prior, i + 1), slope))
@@ -85,7 +91,7 @@ def _recentre(
     work: Pointer,
     size: int,
 ) -> None:
-    """Move the anchor under fixed states, which converges quickly if they roam."""
+    """Update the anchor with the states x(t) held. This is the quick way if d is large."""
     weight, slope = fill(0, precision), fill(0, precision)
     for t in range(len(states)):
         into, out = load(row(links, t), slope), load(row(links, t + 1), slope)
@@ -107,7 +113,7 @@ def _shift(
     size: int,
     like: Vec,
 ) -> None:
-    """Move the anchor under fixed deviations, which converges quickly if they are small."""
+    """Update the anchor with d(t) held, so the states follow. The quick way if d is small."""
     width = width_of(like)
     copy_rows(sums, row(statistics, 0), size + 1, like)
     for t in range(1, len(statistics)):
@@ -130,7 +136,8 @@ def _eliminate(
     work: Pointer,
     size: int,
 ) -> None:
-    """Forwards: each state's statistics become its mean and covariance given that d(next) = 0."""
+    """The forward pass. It overwrites each state's statistics with the mean and covariance of its
+    d, given the entries up to its time and given that the next d is 0."""
     like, width = centre, width_of(centre)
     solved = fill(0, like)
     for i in range(size):
@@ -157,7 +164,10 @@ def _eliminate(
 def _step_back(
     given: Pointer, carried: Pointer, cross: Pointer, coupling: Vec, work: Pointer, size: int
 ) -> None:
-    """Turn the covariance in `carried` into the previous state's, and leave theirs in `cross`."""
+    """One backward step. `carried` goes from the smoothed covariance of state t + 1 to that of t.
+
+    `given` is t's covariance from the forward pass, and `cross` gets the one between the two.
+    """
     like, width = coupling, width_of(coupling)
     for i in range(size):
         store(work, load(given + i * width, like) * coupling)
@@ -187,7 +197,7 @@ def smoother_kernel(width: int) -> Kernel:
         size: int,
         stride: float,
     ) -> None:
-        """Update these nodes' anchors and states, and tally their steps. Spoils the statistics."""
+        """Update the nodes first..stop - 1 and tally their steps. Overwrites the statistics."""
         like = zeros64(width)
         matrix, carried, cross = stack(node_vectors, like), stack(width, like), stack(width, like)
         work = stack(1, like)

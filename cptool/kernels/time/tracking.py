@@ -1,7 +1,13 @@
-"""Following one node through time in a filter, and learning its mode's dynamics on the way.
+"""The prediction step of the time filter, and the learning of each mode's dynamics.
 
-A forecast is that of `motion`, plus the share MOMENTUM of the node's last step. The dynamics learn
-from each finished step: from how far the evidence moved the node away from its forecast.
+A node's forecast is that of `motion`, plus the share MOMENTUM of its last step. The terms:
+
+    step        the change in a node's filtered mean from one of its times to the next
+    move        filtered mean minus forecast mean: the Kalman corrections at one time, summed
+    deviation   forecast mean minus anchor
+
+Under the right dynamics, moves are innovations: uncorrelated with the deviation and the last step,
+and as large as the filter expects. Each departure from that nudges one parameter.
 """
 
 import math
@@ -17,13 +23,15 @@ from cptool.kernels.simd.pointers import Pointer, node, row, stack
 from cptool.kernels.simd.vector import Vec, fill, load, magnitude, store, where, width_of, zeros32
 from cptool.kernels.time.motion import RATE, VARIANCE, bridge, retention
 
-# A filter's dynamics go on with the momentum, three running mean squares, and a row of numbers.
+# The rows of a mode's dynamics after RATE and VARIANCE. The TYPICAL ones are running mean squares.
 MOMENTUM, TYPICAL_MOVE, TYPICAL_DEVIATION, TYPICAL_STEP, COUNTERS = range(2, 7)
 DYNAMICS_ROWS = 7
 UNIT, STEPS_TAKEN = range(2)
-"""The counters: the mode's usual gap, in which rates are measured, and its steps so far."""
+"""In COUNTERS: the mode's usual gap, which is the rates' unit of time, and its steps so far."""
 
-# A node's track has three numbers, then four vectors, which mean nothing until it has STEPPED.
+# A track is what the filter remembers of a node: three numbers, then from VECTORS on its forecast
+# for LAST_TIME, its filtered mean at the time before, and the step that led to that mean.
+# STEPPED is 0, and the vectors are ignored, until the node has been seen at two times.
 LAST_TIME, VISITS, STEPPED, VECTORS = range(4)
 FORECAST, FORECAST_VARIANCE, PREVIOUS, PREVIOUS_STEP = range(4)
 TRACK_VECTORS = 4
@@ -35,7 +43,8 @@ _ANCHOR_MEMORY = 2000
 _FIRST_PACE, _STEPS_TO_HALVE_PACE, _LEAST_PACE = 0.1, 50, 0.003
 _DIFFUSION_PACE, _RATE_PACE, _MOMENTUM_PACE = 0.3, 0.05, 0.5
 _DIFFUSION_RESTRAINT = 3.0
-# Nodes that are filtered apart count some of their shared evidence twice.
+# An exact filter's mean squared move equals its fall in variance. This one ignores the covariance
+# between nodes and so overstates that fall; it expects moves of only this share of it.
 _EXPECTED_SHARE = 0.75
 
 
@@ -53,7 +62,7 @@ def _tracked(track: Pointer, which: int, like: Vec) -> Pointer:
 def _running_mean(mean: Pointer, sample: Vec, pace: float) -> Vec:
     updated = load(mean, sample) + (sample - load(mean, sample)) * pace
     store(mean, updated)
-    return updated + 1e-20
+    return updated + 1e-20  # callers divide by it
 
 
 @helper
@@ -126,6 +135,7 @@ def _last_step(this: Pointer, track: Pointer, like: Vec) -> Vec:
 
 @helper
 def open_step(this: Pointer, track: Pointer, time: float, size: int, like: Vec) -> None:
+    """Record the node as the forecast for `time`, before any entry corrects it."""
     track[LAST_TIME] = time
     store(_tracked(track, FORECAST, like), load(this, like))
     store(_tracked(track, FORECAST_VARIANCE, like), diagonal(this + width_of(like), size, like))
@@ -142,18 +152,19 @@ def advance(
     size: int,
     like: Vec,
 ) -> None:
-    """Close the node's step and move it on to `time`. Its anchor is its running mean."""
+    """Learn from the node's move at its last time, then replace it by its forecast for `time`."""
     gap, counters = time - track[LAST_TIME], row(dynamics, COUNTERS)
     counters[STEPS_TAKEN] += 1
     if counters[STEPS_TAKEN] <= _STEPS_TO_SET_UNIT:
         counters[UNIT] += (gap - counters[UNIT]) / counters[STEPS_TAKEN]
-    if track[STEPPED]:  # a node's first step is from the prior, and says nothing of its motion
+    if track[STEPPED]:  # a first move only corrects the prior, and says nothing of motion
         _learn_dynamics(dynamics, this, anchor, track, size, like)
     step = _last_step(this, track, like)
     store(_tracked(track, PREVIOUS, like), load(this, like))
     store(_tracked(track, PREVIOUS_STEP, like), step)
     track[VISITS] += 1
     track[STEPPED] = 1
+    # The anchor is the mean of the node's past states, with later ones weighted more.
     _running_mean(anchor, load(this, like), max(2 / (track[VISITS] + 1), 1 / _ANCHOR_MEMORY))
     _forecast(this, this, anchor, step, dynamics, gap, work, size)
     open_step(this, track, time, size, like)
@@ -172,7 +183,7 @@ def look_ahead(
     size: int,
     like: Vec,
 ) -> None:
-    """Forecast any node into `target`, and change nothing."""
+    """Forecast a node into `target`. An unseen one is the prior after an endless gap."""
     this, anchor, step, gap = row(table, 0), row(table, 0), fill(0, like), math.inf
     if 0 <= index < len(table) - 1 and is_started(node(table, index), like):
         this, anchor, track = node(table, index), node(anchors, index), node(tracks, index)
