@@ -101,6 +101,16 @@ def test_agrees_with_tensorly_on_a_full_tensor(name, observed):
     np.testing.assert_allclose(method.predict(entries_of(tensor)).mean, expected.ravel(), atol=1e-6)
 
 
+@pytest.mark.parametrize("observed", [1, 0.5])
+def test_cp_als_zero_recovers_a_planted_tensor_shrunk_by_the_share_observed(observed):
+    rng = np.random.default_rng(0)
+    tensor = cp_to_tensor((np.ones(2), [rng.normal(size=(size, 2)) for size in (50, 40, 30)]))
+    mask = rng.random(tensor.shape) < observed
+    noisy = tensor + 0.1 * rng.normal(size=tensor.shape)
+    found = fitted("cp-als-zero", entries_of(noisy, mask), rank=2).predict(entries_of(tensor)).mean
+    assert rmse(tensor.ravel(), found / observed) < 0.15 * tensor.std()
+
+
 @pytest.mark.parametrize("ridge", [0, 1])
 @pytest.mark.parametrize("name", ["cp-als", "nncp", "tucker-als", "ct-cp", "biases"])
 def test_objective_is_right_and_never_rises(name, ridge):
