@@ -12,7 +12,7 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.harness import Bench, Row
-from cptool.bench.report.tables import Table, markdown
+from cptool.bench.report.tables import ReportTable, markdown
 from cptool.bench.results.provenance import this_machine, versions_of
 from cptool.bench.results.runs import write_csv
 from cptool.cli.console import cell_text, remark
@@ -49,7 +49,7 @@ def write(rows: list[Row], description: str, stem: Path, quick: bool) -> None:
     title, _, note = description.replace("`", "").partition("\n")
     cells = [list(map(cell_text, row)) for row in table.itertuples(index=False)]
     title = title.rstrip(".") + (" (quick scale: not for quoting)" if quick else "")
-    text = markdown([Table(title, list(table.columns), cells, note=note)])
+    text = markdown([ReportTable(title, list(table.columns), cells, note=note)])
     with replacing(stem.with_suffix(".md")) as draft:
         draft.write_text(f"{text}\n{environment()}\n", encoding="utf-8")
 

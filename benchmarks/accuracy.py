@@ -15,15 +15,17 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import Bench, Row, bench_runs
-from cptool import metrics
 from cptool.data.columns import Columns
 from cptool.data.reading.source import open_source
 from cptool.data.rows import Rows
 from cptool.entries import Entries
-from cptool.methods.rank import choose_rank
 from cptool.methods.registry import method_class
 from cptool.methods.settings import Settings
+from cptool.metrics.pointwise import rmse
+from cptool.metrics.registry import score
 from cptool.model.encoder import Encoder
+from cptool.model.learner import Learner
+from cptool.model.training.rank import choose_rank
 
 PAPER = ("movielens-1m", "beijing-15k", "beijing-20k")
 SAMPLES = {
@@ -72,14 +74,18 @@ def divide(entries: Entries, seed: int = 0) -> tuple[Entries, Entries, Entries]:
     return entries[train], entries[np.sort(train)], entries[test]
 
 
+def new(name: str, order: int, variable_mode: int | None = None, **settings) -> Learner:
+    return Learner(method_class(name)(order, Settings(**settings), variable_mode))
+
+
 def fitted(name: str, train: Entries, variable_mode: int | None = None, **settings):
-    method = method_class(name)(train.order, Settings(**settings), variable_mode)
+    method = new(name, train.order, variable_mode, **settings)
     method.fit(train)
     return method
 
 
 def error(method, test: Entries) -> float:
-    return metrics.rmse(test.value, method.predict(test).mean)
+    return rmse(test.value, method.predict(test).mean)
 
 
 def errors(bench: Bench) -> Iterator[Row]:
@@ -91,7 +97,7 @@ def errors(bench: Bench) -> Iterator[Row]:
     for (method, rank), most in limits.items():
         for name, limit in zip(PAPER, most, strict=True):
             if limit:
-                runs = bench_runs(bench.dataset(name), methods=[method], ranks=[rank])
+                runs = bench_runs(bench.dataset(name), methods=[method], choices={"rank": [rank]})
                 mean = np.mean([run["rmse"] for run in runs])
                 yield within(
                     f"{method}, rank {rank}, {name}: mean of bench's repeats", mean, most=limit
@@ -105,7 +111,7 @@ def coverage(bench: Bench) -> Iterator[Row]:
             shuffled, natural, test = divide(entries_of(name), seed)
             runs = [("bscp-plus", shuffled), ("bscp-plus", natural), ("bscp-fit", shuffled)]
             found = [fitted(method, train, seed=seed).predict(test) for method, train in runs]
-            shares.append([metrics.coverage(test.value, *prediction) for prediction in found])
+            shares.append([score(test.value, prediction)["coverage90"] for prediction in found])
         plus, plus_natural, fit = np.mean(shares, axis=0)
         yield within(f"bscp-plus, {name}: 90% intervals cover", plus, 0.87, 0.93)
         yield within(f"bscp-plus, {name}, natural order: 90% intervals cover", plus_natural, 0.85)
@@ -135,7 +141,9 @@ def ranks(bench: Bench) -> Iterator[Row]:
     for name in PAPER:
         train, _, test = divide(entries_of(name))
         for method in BOTH:
-            chosen = choose_rank(method_class(method), train.order, Settings(), None, train, False)
+            chosen = choose_rank(
+                lambda rank, m=method, k=train.order: new(m, k, rank=rank), train, False
+            )
             found = {
                 rank: error(fitted(method, train, rank=rank), test) for rank in {chosen, 5, 10, 31}
             }
@@ -167,7 +175,7 @@ def yes_no(bench: Bench) -> Iterator[Row]:
     ratings = entries_of("movielens-1m")
     train, _, test = divide(replace(ratings, value=ratings.value >= 4))
     post, *ours = (
-        metrics.score(test.value, fitted(method, train, noise="binary").predict(test), binary=True)
+        score(test.value, fitted(method, train, noise="binary").predict(test))
         for method in ("post", *BOTH)
     )
     for method, scores in zip(BOTH, ours, strict=True):
@@ -190,9 +198,9 @@ def fit_then_stream(bench: Bench) -> Iterator[Row]:
 def long_stream(bench: Bench) -> Iterator[Row]:
     count = bench.scale(100_000_000, 2_000_000)
     source = open_source(f"synthetic:shape=2000x300x6,entries={count},rank=4,noise=0.1")
-    encoder, method = Encoder(source.schema, timed=False), method_class("bscp-plus")(3, Settings())
+    encoder, method = Encoder(source.schema, timed=False), new("bscp-plus", 3)
     for rows in source.rows():
-        last = metrics.rmse(rows.value, method.learn(encoder.encode(rows)))
+        last = rmse(rows.value, method.learn(encoder.encode(rows)).mean)
     yield within(
         f"bscp-plus, {count:,} entries, a mode of six: last error / noise", last / 0.1, most=1.02
     )
@@ -241,25 +249,25 @@ def air_gaps(bench: Bench) -> Iterator[Row]:
             found = filled[test.time.astype(int), *test.index.T]
             yield {
                 "case": f"{name}, air quality, {gap}",
-                "measured": metrics.rmse(test.value, found),
+                "measured": rmse(test.value, found),
             }
         for number, name in enumerate(POLLUTANTS):
             own = test[test.index[:, 1] == number]
-            share = metrics.coverage(own.value, *method.predict(own))
+            share = score(own.value, method.predict(own))["coverage90"]
             yield within(f"bscp-time-fit, {name}, {gap}: 90% intervals cover", share, 0.85, 0.95)
 
 
 def air_next_hour(bench: Bench) -> Iterator[Row]:
     entries = air(2016)[np.argsort(air(2016).time, kind="stable")]
     starts = np.flatnonzero(np.diff(entries.time, prepend=-1, append=np.inf))
-    method, last = method_class("bscp-time")(2, Settings(), 1), np.zeros((12, 6))
+    method, last = new("bscp-time", 2, 1), np.zeros((12, 6))
     ours, repeated = np.zeros((2, len(entries)))
     for rows in map(slice, starts[:-1], starts[1:]):
         hour = entries[rows]
         ours[rows], repeated[rows] = method.predict(hour).mean, last[*hour.index.T]
         method.learn(hour)
         last[*hour.index.T] = hour.value
-    ratio = metrics.rmse(entries.value, ours) / metrics.rmse(entries.value, repeated)
+    ratio = rmse(entries.value, ours) / rmse(entries.value, repeated)
     yield within(
         "bscp-time, air quality: each hour before it is seen / the last value", ratio, most=0.95
     )

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -14,8 +15,9 @@ from typing import Any, NamedTuple
 from cptool.bench.datasets import Dataset, Problem, Problems
 from cptool.bench.grid import Grid
 from cptool.bench.results.runs import OK
-from cptool.bench.trial import clock, one_thread, run_cell
+from cptool.bench.trial import one_thread, run_trial
 from cptool.data.reading.source import open_source
+from cptool.kernels.compiler import compile_seconds
 from cptool.methods.registry import method_class
 
 Row = dict[str, Any]
@@ -70,21 +72,21 @@ def _dataset(name: str, most: int | None) -> Dataset:
 
 def bench_runs(data: Dataset, **grid: Any) -> Iterator[Row]:
     """The rows that `cptool bench` would write for this `Grid`, such as methods=["bscp-fit"]."""
-    for cell in Grid(**grid).cells(data):
-        kind = method_class(cell.method)
-        problems = Problems(data, cell.test_ratio, cell.split, cell.repeat)
-        run = run_cell(cell, kind, problems.suited_to(kind, cell.noise), seed=0)
+    for trial in Grid(**grid).trials(data):
+        kind = method_class(trial.method)
+        problems = Problems(data, trial.test_ratio, trial.split, trial.repeat)
+        run = run_trial(trial, kind, problems.suited_to(kind), seed=0)
         if run["status"] != OK:
-            raise RuntimeError(f"{cell.method} on {cell.dataset}: {run['status']}")
+            raise RuntimeError(f"{trial.method} on {trial.dataset}: {run['status']}")
         yield run
 
 
 def timed(call: Callable[[], Any]) -> tuple[float, Any]:
     """The seconds of one call, without compilation and with BLAS on one thread, and its result."""
     with one_thread():
-        started = clock()
+        started = time.perf_counter() - compile_seconds()
         result = call()
-        return clock() - started, result
+        return time.perf_counter() - compile_seconds() - started, result
 
 
 def best_seconds(call: Callable[[], Any], tries: int = 3, patience: float = 2.0) -> float:

@@ -22,7 +22,7 @@ from cptool.bench.datasets import Problem
 from cptool.entries import Array, Cells, Entries
 from cptool.methods.registry import method_class
 from cptool.methods.settings import Settings
-from cptool.metrics import rmse
+from cptool.metrics.pointwise import rmse
 
 VW_OPTIONS = ("--quiet", "-b", 20, "--hash", "all")
 
@@ -32,13 +32,13 @@ class Fit(NamedTuple):
     predict: Callable[[Cells], Array]
 
     def rmse(self, problem: Problem) -> float:
-        return rmse(problem.test_value, self.predict(problem.test))
+        return rmse(problem.test.value, self.predict(problem.test))
 
 
 def ours(problem: Problem, rank: int, method: str, **settings: Any) -> Fit:
-    fitted = problem.method(method_class(method), Settings(rank, threads=1, **settings))
-    seconds, _ = timed(lambda: fitted.fit(problem.train))
-    return Fit(seconds, lambda cells: fitted.predict(cells, variance=False).mean)
+    fitted = problem.learner(method_class(method), Settings(rank, threads=1, **settings))
+    timed(lambda: fitted.fit(problem.train))
+    return Fit(fitted.seconds, lambda cells: fitted.predict(cells, variance=False).mean)
 
 
 def _shape(problem: Problem) -> tuple[int, ...]:

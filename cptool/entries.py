@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
+MAX_MODES = 8
+"""The most that any method takes, counting time and the variable."""
+
 UNSEEN = -1
 """The index of an id that was never learned from. Any index past a mode's size means the same."""
 
@@ -76,11 +79,41 @@ class Entries(Cells):
         self.value = self._column(self.value)
 
 
-class Prediction(NamedTuple):
-    """Means, and variances with the noise included. Point estimates have no variance.
+def random_sample(parts: Sequence[Entries], seed: int, most: int = 500_000) -> Entries:
+    """About `most` entries, drawn evenly from the parts, in random order."""
+    rng, share = np.random.default_rng(seed), most // len(parts) + 1
+    drawn = [part[rng.choice(len(part), min(len(part), share), replace=False)] for part in parts]
+    sample = Entries.join(drawn)
+    return sample[rng.permutation(len(sample))] if len(parts) > 1 else sample
 
-    Under binary noise the mean is the probability of 1.
-    """
+
+class Prediction(NamedTuple):
+    """The mean and variance of each cell's score: its f plus noise. Points have no variance."""
 
     mean: Array
     variance: Array | None
+
+    def scaled(self, centre: Array | float, scale: Array | float) -> "Prediction":
+        """The moments of centre + scale * score."""
+        if isinstance(scale, float) and (centre, scale) == (0, 1):
+            return self
+        mean = np.multiply(self.mean, scale, dtype=float)
+        mean += centre
+        if self.variance is None:
+            return Prediction(mean, None)
+        return Prediction(mean, np.multiply(self.variance, scale**2, dtype=float))
+
+    @staticmethod
+    def join(parts: Sequence["Prediction"]) -> "Prediction":
+        if len(parts) == 1:
+            return parts[0]
+        means, variances = zip(*parts, strict=True)
+        points = any(variance is None for variance in variances)
+        return Prediction(np.concatenate(means), None if points else np.concatenate(variances))
+
+    @staticmethod
+    def merged(mask: Array, outside: "Prediction", inside: "Prediction") -> "Prediction":
+        """Rows from `inside` where the mask is set, and from `outside` elsewhere."""
+        rows = np.where(mask, len(outside.mean) + np.cumsum(mask), np.cumsum(~mask)) - 1
+        mean, variance = Prediction.join([outside, inside])
+        return Prediction(mean[rows], None if variance is None else variance[rows])

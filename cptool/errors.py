@@ -1,5 +1,8 @@
 """Errors that a user can act on. Their text names the cause and the cure."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
 
 class CptoolError(ValueError):
     """A mistake in the input or the options. The commands print it without a traceback."""
@@ -11,3 +14,17 @@ class NotApplicable(CptoolError):
 
 class Breakdown(CptoolError):
     """The method's numbers stopped making sense. Raised in place of predicting NaN."""
+
+    def __init__(
+        self, cause: str = "the method diverged on these values; standardise them or use another"
+    ) -> None:
+        super().__init__(cause)
+
+
+@contextmanager
+def undone_on_error(undo: Callable[[], None]) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        undo()
+        raise

@@ -12,7 +12,7 @@ from benchmarks.harness import Bench, Row, best_seconds
 from benchmarks.inputs import Input
 from benchmarks.sweep.cases import Case, fixed_work, sizes
 from cptool.errors import CptoolError
-from cptool.library.estimator import class_for
+from cptool.library.classes import class_for
 from cptool.methods.registry import METHODS, method_class
 
 FEW = 50

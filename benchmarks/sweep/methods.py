@@ -12,9 +12,9 @@ from benchmarks.sweep.cases import SWEEPS, Case, fixed_work, sizes, usual
 from cptool.bench.datasets import Problem
 from cptool.entries import Entries
 from cptool.errors import CptoolError
-from cptool.methods.contract import Method
 from cptool.methods.registry import METHODS, method_class
 from cptool.methods.settings import Settings
+from cptool.model.learner import Learner
 
 OTHER_SHAPES = ((2, 3), (2, 64), (4, 32), (5, 10))
 LARGEST_CORE = 100_000
@@ -56,7 +56,7 @@ class Floors:
         self.gather = best_seconds(gather) / len(sample)
         self.learner, self.learn = GATHER, self.gather
         if entries.order == 2:
-            epoch = rivals.libmf_epoch(Problem(sample, sample, sample.value, None, None), rank)
+            epoch = rivals.libmf_epoch(Problem(sample, sample, None, False), rank)
             self.learner, self.learn = "a further epoch of LIBMF", epoch / len(sample)
 
 
@@ -78,14 +78,14 @@ def _measure(case: Case, entries: Entries, floors: Floors, patience: float) -> I
 
 def _learn_what_time_allows(
     case: Case, entries: Entries, patience: float
-) -> tuple[Method, Entries, float]:
+) -> tuple[Learner, Entries, float]:
     """A hundredth of the entries, a tenth, then all, while the next looks quick enough."""
     kind = method_class(case.method)
     settings = Settings(case.rank, threads=1, **fixed_work(case.method))
 
-    def learn(some: Entries) -> tuple[Method, Entries, float]:
+    def learn(some: Entries) -> tuple[Learner, Entries, float]:
         some = with_time(some, TIME_STEPS) if kind.timed else some
-        method = kind(some.order, settings)
+        method = Learner(kind(some.order, settings))
         return method, some, timed(partial(method.fit, some))[0]
 
     learn(Input("warm-up", (2,) * entries.order, TIME_STEPS).entries())

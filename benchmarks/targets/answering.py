@@ -13,7 +13,7 @@ from benchmarks.harness import Bench, Row, best_seconds
 from benchmarks.targets.goal import RATE, RMSE, SECONDS, goal
 from benchmarks.targets.learning import FILMS
 from cptool.entries import Entries
-from cptool.metrics import rmse
+from cptool.metrics.pointwise import rmse
 
 TOP = 10
 
@@ -26,7 +26,7 @@ def _fitted(bench: Bench) -> Any:
 
 def fold_in(bench: Bench) -> Iterator[Row]:
     problem, rng = bench.problem(FILMS), np.random.default_rng(0)
-    ratings = Entries.join([problem.train, Entries(**vars(problem.test), value=problem.test_value)])
+    ratings = Entries.join([problem.train, problem.test])
     user = ratings.index[:, 0]
     newcomers = rng.choice(user.max() + 1, (user.max() + 1) // 1000 * 100 or 30, replace=False)
     new, shown = np.isin(user, newcomers), np.zeros(len(ratings), bool)

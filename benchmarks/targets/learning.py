@@ -11,6 +11,7 @@ from cptool.data.writing.entry_list import write_entry_list
 from cptool.entries import Entries
 from cptool.methods.registry import method_class
 from cptool.methods.settings import Settings
+from cptool.model.learner import Learner
 from tests.twins import bass, bass_adf, post
 
 FILMS = "movielens-1m"
@@ -86,7 +87,7 @@ def against_tensorly(bench: Bench) -> Iterator[Row]:
 def learning_rate(method: str, entries: Entries, rank: int = 10, **more: int) -> float:
     """Entries a second of a new model, with the making of its nodes."""
     kind, settings = method_class(method), Settings(rank, threads=1, **more)
-    return len(entries) / best_seconds(lambda: kind(entries.order, settings).fit(entries))
+    return len(entries) / best_seconds(lambda: Learner(kind(entries.order, settings)).fit(entries))
 
 
 def against_twins(bench: Bench) -> Iterator[Row]:

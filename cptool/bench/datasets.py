@@ -6,21 +6,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from cptool.bench.results.provenance import digest
 from cptool.data.columns import Columns, Schema
 from cptool.data.datasets.catalogue import catalogue
 from cptool.data.reading.source import Source, open_source
 from cptool.data.rows import Rows
 from cptool.data.splits import split
-from cptool.entries import Array, Cells, Entries, Prediction
+from cptool.entries import Entries
 from cptool.errors import CptoolError
+from cptool.likelihoods.transforms import Logarithm
 from cptool.methods.contract import Method
 from cptool.methods.settings import Settings
 from cptool.model.encoder import Encoder
-from cptool.model.scoring import Scorer, Scores
-from cptool.model.units import Units
+from cptool.model.learner import Learner
 
 DEFAULT_TEST_SHARE = 0.2
 
@@ -38,12 +36,13 @@ class Dataset:
     @classmethod
     def read(cls, name: str, source: Source, log: bool = False) -> "Dataset":
         rows = source.all_rows()
-        Units(log, None).link(rows.value)  # refuses now what the logarithm cannot take
+        if log:
+            Logarithm().forward(rows.value)  # refuses now what it cannot take
         return cls(name, source.schema, rows, source.test_share or DEFAULT_TEST_SHARE, log)
 
     def digest(self) -> str:
         """Changes with anything that a method would see, however the file is written."""
-        cells = Encoder(self.schema, timed=False).admit(self.rows)
+        cells = Encoder(self.schema, timed=False).encode(self.rows)
         arrays = [cells.index, self.rows.value, self.rows.time]
         form = repr((cells.order, len(self.schema.index), self.log)).encode()
         return digest([form, *(array.tobytes() for array in arrays if array is not None)])
@@ -92,22 +91,12 @@ class Problem:
     """All that a worker needs of one split. Test ids that training lacks lie past its shape."""
 
     train: Entries
-    test: Cells
-    test_value: Array
-    units: Units
+    test: Entries
     variable_mode: int | None
+    log: bool
 
-    def method(self, kind: type[Method], settings: Settings) -> Method:
-        return kind(self.train.order, settings, self.variable_mode)
-
-    def score(self, prediction: Prediction, settings: Settings) -> Scores:
-        """In the user's units."""
-        for part in (part for part in prediction if part is not None):
-            if part.shape != self.test_value.shape or not np.isfinite(part).all():
-                raise CptoolError("a prediction must have one finite number for each cell")
-        scorer, binary = Scorer(), settings.noise == "binary"
-        scorer.add(self.test_value, self.units.back(self.test.index, prediction, binary))
-        return scorer.scores()
+    def learner(self, kind: type[Method], settings: Settings) -> Learner:
+        return Learner(kind(self.train.order, settings, self.variable_mode), self.log)
 
 
 class Problems:
@@ -116,13 +105,13 @@ class Problems:
     def __init__(self, dataset: Dataset, ratio: float, by: str, seed: int) -> None:
         self.dataset = dataset
         self.train, self.test = dataset.split(ratio, by, seed)
-        self._encoded: dict[tuple[Any, ...], Problem] = {}
+        self._encoded: dict[bool, Problem] = {}
 
-    def suited_to(self, kind: type[Method], noise: str = Settings.noise) -> Problem:
-        encoder = Encoder.suited_to(kind, noise, self.dataset.schema, self.dataset.log)
-        key = (encoder.timed, encoder.units.variable_mode, encoder.units.centred)
-        if key not in self._encoded:
-            train, test = encoder.encode(self.train), encoder.admit(self.test)
-            units, variable_mode = encoder.units, encoder.variable_mode
-            self._encoded[key] = Problem(train, test, self.test.value, units, variable_mode)
-        return self._encoded[key]
+    def suited_to(self, kind: type[Method]) -> Problem:
+        if kind.timed not in self._encoded:
+            encoder = Encoder(self.dataset.schema, kind.timed)
+            train, test = encoder.encode(self.train), encoder.encode(self.test)
+            self._encoded[kind.timed] = Problem(
+                train, test, encoder.variable_mode, self.dataset.log
+            )
+        return self._encoded[kind.timed]

@@ -1,7 +1,7 @@
 """What to run: every combination of the settings, less those that a method would ignore."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -9,51 +9,46 @@ from cptool.bench.contenders import BUILT_IN, SERIES_BASELINES, contender
 from cptool.bench.datasets import Dataset
 from cptool.data.splits import SPLITS
 from cptool.errors import CptoolError
-from cptool.methods.settings import Settings
+from cptool.methods.settings import VARIED, Settings
 
 MAX_REPEATS = 1000
+DEFAULT_RANK = 3
 
 
 class Trial(NamedTuple):
-    """One run. None is a setting that the method ignores; only one-pass methods have a batch."""
+    """One run. `choices` has the `VARIED` settings, with None for those that the method ignores."""
 
     dataset: str
     method: str
-    rank: int | None
-    nodes: int | None
-    batch_size: int | None
-    noise: str
     test_ratio: float
     split: str
     repeat: int
-    quadrature: str | None
-    device: str | None
+    choices: tuple[Any, ...]
+
+    @classmethod
+    def of(cls, run: Mapping[str, Any]) -> "Trial":
+        named = {name: run[name] for name in cls._fields[:-1]}
+        return cls(**named, choices=tuple(run[name] for name in VARIED))
+
+    def row(self) -> dict[str, Any]:
+        return dict(zip((*self._fields[:-1], *VARIED), (*self[:-1], *self.choices), strict=True))
 
     def settings(self, seed: int) -> Settings:
         """One thread, so that times compare."""
-        chosen: dict[str, Any] = {
-            name: value
-            for name, value in self._asdict().items()
-            if hasattr(Settings, name) and value is not None
-        }
+        chosen = {name: value for name in VARIED if (value := self.row()[name]) is not None}
         return Settings(**chosen, seed=seed + self.repeat, threads=1)
 
 
 @dataclass(frozen=True)
 class Grid:
-    """An empty list means: all methods, each method's own batch size, each data set's own share."""
+    """What is left out means: a setting's default, all methods, each data set's own test share."""
 
+    choices: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     methods: Sequence[str] = ()
-    ranks: Sequence[int] = (3,)
-    nodes: Sequence[int] = (Settings.nodes,)
-    quadratures: Sequence[str] = (Settings.quadrature,)
-    batch_sizes: Sequence[int] = ()
-    noises: Sequence[str] = (Settings.noise,)
     test_ratios: Sequence[float] = ()
     split: str = "random"
     repeats: int = 5
     seed: int = 0
-    device: str | None = None
 
     def __post_init__(self) -> None:
         for name, values in self._choices().items():
@@ -70,14 +65,8 @@ class Grid:
                 raise CptoolError(f"a test ratio lies between 0 and 1, such as 0.2, not {ratio:g}")
 
     def _choices(self) -> dict[str, Sequence[Any]]:
-        return {
-            "rank": self.ranks,
-            "nodes": self.nodes,
-            "quadrature": self.quadratures,
-            "batch_size": self.batch_sizes or [None],
-            "noise": self.noises,
-            "device": [self.device],
-        }
+        defaults = {name: [getattr(Settings, name)] for name in VARIED} | {"rank": [DEFAULT_RANK]}
+        return {name: self.choices.get(name, values) for name, values in defaults.items()}
 
     def trials(self, dataset: Dataset) -> list[Trial]:
         """Cells that share a split are next to each other."""
@@ -87,14 +76,14 @@ class Grid:
         methods = self.methods or [
             name for name in BUILT_IN if dataset.schema.time or name not in SERIES_BASELINES
         ]
-        variants = [variant for name in methods for variant in self._variants(name)]
+        variants = [(name, choices) for name in methods for choices in self._variants(name)]
         trials = (
-            Trial(dataset.name, test_ratio=ratio, split=self.split, repeat=repeat, **variant)
-            for ratio, repeat, variant in product(ratios, range(self.repeats), variants)
+            Trial(dataset.name, name, ratio, self.split, repeat, choices)
+            for ratio, repeat, (name, choices) in product(ratios, range(self.repeats), variants)
         )
         return list(dict.fromkeys(trials))
 
-    def _variants(self, name: str) -> Iterator[dict[str, Any]]:
+    def _variants(self, name: str) -> Iterator[tuple[Any, ...]]:
         method: Any = contender(name)
         choices = {
             setting: values if setting in {*method.uses, "noise"} else [None]
@@ -104,5 +93,4 @@ class Grid:
             (size or method.default_batch_size) if method.one_pass else None
             for size in choices["batch_size"]
         ]
-        for values in product(*choices.values()):
-            yield dict(zip(choices, values, strict=True), method=name)
+        return product(*choices.values())

@@ -64,4 +64,4 @@ def _calls(trials: dict[Dataset, list[Trial]], seed: int) -> Iterator[Callable[[
             problems = Problems(dataset, ratio, split, seed + repeat)
             for trial in sharing:
                 kind = contender(trial.method)
-                yield partial(run_trial, trial, kind, problems.suited_to(kind, trial.noise), seed)
+                yield partial(run_trial, trial, kind, problems.suited_to(kind), seed)

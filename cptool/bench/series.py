@@ -1,13 +1,11 @@
 """Two baselines for data with time. They keep their training entries, so only `bench` has them."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 
-from cptool.entries import Array, Cells, Entries, Prediction
+from cptool.entries import Cells, Entries, Prediction
 from cptool.errors import NotApplicable
-from cptool.methods.contract import Method, State
+from cptool.methods.contract import Method
 
 
 class LastValue(Method):
@@ -39,12 +37,6 @@ class LastValue(Method):
 
     def _between(self, before: pd.DataFrame, after: pd.DataFrame) -> pd.Series:
         return before["value"]
-
-    def state(self) -> State:
-        raise NotApplicable("a baseline that keeps its training entries cannot be saved")
-
-    def restore(self, state: Mapping[str, Array]) -> None:
-        self.state()
 
 
 class Interpolation(LastValue):

@@ -1,7 +1,6 @@
 """One trial: train a method on a split, time it, and score it. This is what workers run."""
 
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -10,15 +9,17 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from cptool import metrics
 from cptool.bench.datasets import Problem
 from cptool.bench.grid import Trial
 from cptool.bench.results.runs import NOT_APPLICABLE, OK, Run, points_text
-from cptool.entries import Entries, Prediction
+from cptool.entries import Array, Cells, Entries
 from cptool.errors import CptoolError, NotApplicable
-from cptool.kernels.compiler import compile_seconds
+from cptool.likelihoods.forecast import Forecast
 from cptool.methods.contract import Method
 from cptool.methods.settings import Settings
+from cptool.metrics.pointwise import rmse
+from cptool.metrics.registry import score
+from cptool.model.learner import Learner
 
 LEVELS = (0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
 WARM_UP_ENTRIES = 200
@@ -35,7 +36,7 @@ def run_trial(trial: Trial, kind: type[Method], problem: Problem, seed: int) -> 
         outcome = _measure(trial, kind, trial.settings(seed), problem) | {"status": OK}
     except Exception as error:
         outcome = {"status": " ".join(_reason(error).split())}
-    return trial._asdict() | outcome
+    return trial.row() | outcome
 
 
 def _reason(error: Exception) -> str:
@@ -48,14 +49,14 @@ def _reason(error: Exception) -> str:
 def _measure(trial: Trial, kind: type[Method], settings: Settings, problem: Problem) -> Run:
     _warm_up(kind, settings, problem)
     with one_thread():
-        train = _filter if trial.split == "random" and kind.timed and kind.one_pass else _fit
-        seconds, prediction = train(problem.method(kind, settings), problem)
+        passing = trial.split == "random" and kind.timed and kind.one_pass
+        seconds, forecast = _train(problem.learner(kind, settings), problem, passing)
         for _ in range(RETIMINGS if seconds < BRIEF_SECONDS else 0):
-            seconds = min(seconds, train(problem.method(kind, settings), problem)[0])
-        run: Run = {**problem.score(prediction, settings), "seconds": seconds}
+            seconds = min(seconds, _train(problem.learner(kind, settings), problem, passing)[0])
+        run: Run = {**score(problem.test.value, forecast), "seconds": seconds}
         run["entries_per_second"] = len(problem.train) / seconds
         if trial.repeat == 0:
-            run["calibration"] = _calibration(prediction, settings, problem)
+            run["calibration"] = _calibration(forecast, problem.test.value)
             if kind.one_pass and trial.split == "random" and not kind.timed:
                 run["learning_curve"] = _learning_curve(kind, settings, problem, run["rmse"])
     return run
@@ -66,7 +67,8 @@ def _warm_up(kind: type[Method], settings: Settings, problem: Problem) -> None:
     if (key := (repr(kind), replace(settings, seed=0), problem.train.order)) not in _warm:
         _warm.add(key)
         with suppress(Exception), one_thread():  # the real run reports what is wrong
-            problem.method(kind, replace(settings, sweeps=1)).fit(problem.train[:WARM_UP_ENTRIES])
+            first = problem.train[np.arange(len(problem.train))[:WARM_UP_ENTRIES]]
+            problem.learner(kind, replace(settings, sweeps=1)).fit(first)
 
 
 @contextmanager
@@ -78,35 +80,22 @@ def one_thread() -> Iterator[None]:
         yield
 
 
-def clock() -> float:
-    """Seconds that stand still while kernels compile."""
-    return time.perf_counter() - compile_seconds()
+def _train(learner: Learner, problem: Problem, passing: bool = False) -> tuple[float, Forecast]:
+    """`passing`: a filter in time forecasts each test entry as that entry's time goes by."""
+    # Every method gets the same arrays, so one that writes to them must be given copies.
+    train, test = (part[np.arange(len(part))] for part in (problem.train, problem.test))
+    if passing:
+        held = np.arange(len(train) + len(test)) >= len(train)
+        forecast = learner.fit_holding_out(Entries.join([train, test]), held)
+    else:
+        learner.fit(train)
+        forecast = learner.predict(Cells(index=test.index, time=test.time))
+    return learner.seconds, forecast
 
 
-def _fit(method: Method, problem: Problem) -> tuple[float, Prediction]:
-    # Every method gets the same arrays, so one that writes to them must be given a copy.
-    train = problem.train[np.arange(len(problem.train))]
-    started = clock()
-    method.fit(train)
-    return clock() - started, method.predict(problem.test[np.arange(len(problem.test))])
-
-
-def _filter(method: Method, problem: Problem) -> tuple[float, Prediction]:
-    """A filter cannot look back, so it predicts each test entry as that entry's time goes by."""
-    unread = Entries(**vars(problem.test), value=np.zeros(len(problem.test)))
-    entries = Entries.join([problem.train, unread])
-    held = np.arange(len(entries)) >= len(problem.train)
-    started = clock()
-    prediction = method.fit_holding_out(entries, held)
-    return clock() - started, prediction
-
-
-def _calibration(prediction: Prediction, settings: Settings, problem: Problem) -> str | None:
-    mean, variance = prediction
-    if variance is None or settings.noise == "binary":
-        return None
-    value = problem.units.forward(problem.test.index, problem.test_value)
-    return points_text((level, metrics.coverage(value, mean, variance, level)) for level in LEVELS)
+def _calibration(forecast: Forecast, value: Array) -> str:
+    covered = ((level, forecast.covers(value, level)) for level in LEVELS)
+    return points_text((level, inside.mean()) for level, inside in covered if inside is not None)
 
 
 def _learning_curve(kind: type[Method], settings: Settings, problem: Problem, last: float) -> str:
@@ -117,7 +106,7 @@ def _learning_curve(kind: type[Method], settings: Settings, problem: Problem, la
     curve: list[tuple[int, Any]] = [(len(problem.train), last)]
     with suppress(Exception):  # too few entries for this method: the curve starts later
         while len(curve) < CURVE_POINTS and (count := curve[-1][0] // 2):
-            method = problem.method(kind, settings)
-            _, prediction = _fit(method, replace(problem, train=problem.train[:count]))
-            curve.append((count, problem.score(prediction, settings)["rmse"]))
+            learner = problem.learner(kind, settings)
+            _, forecast = _train(learner, replace(problem, train=problem.train[:count]))
+            curve.append((count, rmse(problem.test.value, forecast.mean)))
     return points_text(reversed(curve))

@@ -12,9 +12,9 @@ import cloudpickle
 from joblib import Parallel, delayed
 
 from cptool.bench.results.provenance import Machine, this_machine
+from cptool.cluster import connected
 from cptool.errors import CptoolError
 
-CONNECT_SECONDS = 15
 WAIT_FOR_WORKER_SECONDS = 300
 _DEATH = (
     "a worker died, perhaps for want of memory; the finished trials are saved, "
@@ -45,7 +45,7 @@ def start_workers(jobs: int = 1, scheduler: str | None = None) -> Iterator[Worke
         if scheduler is None:
             yield Workers(this_machine(), partial(_run_here, jobs))
         else:
-            with _connect(scheduler) as client:
+            with connected(scheduler) as client:
                 yield Workers(_cluster_machine(client), partial(_run_on_cluster, client))
 
 
@@ -62,7 +62,7 @@ def _run_on_cluster(client: Any, calls: Calls) -> Results:
     """Not through joblib, which scatters arguments where a killed worker loses them for good."""
     from distributed import KilledWorker, as_completed
 
-    running = as_completed()
+    running = as_completed(loop=client.loop)
 
     def top_up() -> None:
         room = 2 * max(sum(client.nthreads().values()), 1) - running.count()
@@ -81,17 +81,6 @@ def _run_on_cluster(client: Any, calls: Calls) -> Results:
 def run_packed(call: bytes) -> Any:
     """Dask would pickle a user's method by name, and a worker without its file would shut down."""
     return cloudpickle.loads(call)()
-
-
-def _connect(scheduler: str) -> Any:
-    try:
-        from distributed import Client
-    except ImportError as error:
-        raise CptoolError("--scheduler needs Dask: install cptool's [dask] extra") from error
-    try:
-        return Client(scheduler, timeout=CONNECT_SECONDS)
-    except (OSError, ValueError) as error:
-        raise CptoolError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from error
 
 
 def _cluster_machine(client: Any) -> Machine:

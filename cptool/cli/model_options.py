@@ -1,12 +1,15 @@
 """The options of the commands that make or use a model."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from types import GenericAlias
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
 from cptool.errors import CptoolError
+from cptool.methods.settings import DECLARED, Settings
 
 if TYPE_CHECKING:
     from cptool.model.spec import Spec
@@ -34,20 +37,35 @@ def _option(text: str, metavar: str | None = None, panel: str = "Model") -> Any:
     return typer.Option(help=text, metavar=metavar, show_default=False, rich_help_panel=panel)
 
 
+Group = TypeVar("Group", bound=type)
+
+
+def with_settings(names: Iterable[str], panel: str, many: bool = False) -> Callable[[Group], Group]:
+    """Give a class an option for each of these settings, which takes `many` values or one."""
+
+    def add(group: Group) -> Group:
+        for name in names:
+            declared, default = DECLARED[name], getattr(Settings, name)
+            kind: Any = GenericAlias(list, declared.kind) if many else declared.kind
+            text = declared.help + ("" if default is None else f" Default: {default}.")
+            option = _option(text, declared.metavar + "..." * many, panel)
+            group.__annotations__[name] = Annotated[kind | None, option]
+            setattr(group, name, None)
+        return group
+
+    return add
+
+
+_MACHINE = [name for name in DECLARED if DECLARED[name].machine]
+
+
 @dataclass(kw_only=True)
+@with_settings([name for name in DECLARED if name not in ("rank", *_MACHINE)], "Model")
 class ModelOptions:
     """None is what the user left out, which a resumed model must not be taken to contradict."""
 
     method: Annotated[str | None, _option("`cptool info` lists them.", "M")] = None
-    rank: Annotated[str | None, _option("The number of components. Default: 10.", "R|auto")] = None
-    noise: Annotated[str | None, _option("gaussian (default), robust or binary.", "KIND")] = None
-    seed: Annotated[int | None, _option("Default: 0.", "N")] = None
-    batch_size: Annotated[int | None, _option("Entries learned from at once.", "N")] = None
-    sweeps: Annotated[int | None, _option("The most sweeps. Default: until converged.", "N")] = None
-    nodes: Annotated[int | None, _option("bscp2's quadrature nodes. Default: 5.", "N")] = None
-    quadrature: Annotated[str | None, _option("bscp2: generalised or tabulated.", "RULE")] = None
-    noise_prior: Annotated[float | None, _option("bscp2's Gamma shape and rate.", "X")] = None
-    ridge: Annotated[float | None, _option("Of least squares. Default: chosen.", "X")] = None
+    rank: Annotated[str | None, _option(f"Components. Default: {Settings.rank}.", "R|auto")] = None
 
     def spec(self, log: bool) -> "Spec":
         from cptool.model.spec import AUTO, Spec
@@ -62,10 +80,9 @@ class ModelOptions:
 
 
 @dataclass(kw_only=True)
+@with_settings(_MACHINE, "Machine")
 class FitOptions(ModelOptions):
-    threads: Annotated[int | None, _option("Default: all cores.", "N", "Machine")] = None
-    device: Annotated[str | None, _option("A torch device, such as cuda.", "D", "Machine")] = None
-    scheduler: Annotated[str | None, _option("A Dask scheduler.", "ADDRESS", "Machine")] = None
+    """With the settings that say where a fit runs."""
 
 
 @dataclass(kw_only=True)

@@ -7,7 +7,6 @@ import numpy as np
 from cptool.cli.console import out, show_table
 from cptool.cli.facts import show_facts
 from cptool.data.times import format_time
-from cptool.model.factors.view import Moving
 from cptool.model.model import Model
 from cptool.model.storage import load_model
 
@@ -32,9 +31,9 @@ def _facts(model: Model) -> dict[str, object]:
     facts: dict[str, object] = {"method": model.name}
     facts |= {name: settings[name] for name in settings if name in model.method.uses}
     facts |= {"entries": model.entries, "shape": list(model.encoder.shape)}
-    facts["value"] = ", ".join(schema.value) + (" (log)" if model.encoder.units.log else "")
+    facts["value"] = ", ".join(schema.value) + (" (log)" if model.log else "")
     facts["time"] = ", ".join(schema.time) or None
-    if isinstance(model.method, Moving):
-        times = sorted(set(model.method.span()))
+    if (posterior := model.method.posterior) and posterior.span:
+        times = sorted(set(posterior.span))
         facts["knows"] = " to ".join(format_time(time, schema.dates) for time in times)
     return facts

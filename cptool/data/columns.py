@@ -8,9 +8,6 @@ from typing import Any, Self
 
 from cptool.errors import CptoolError
 
-MAX_MODES = 8
-"""The most that any method takes, counting time and the variable."""
-
 VARIABLE = "variable"
 """The mode whose nodes are the value columns of a wide table."""
 

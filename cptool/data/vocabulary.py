@@ -76,6 +76,13 @@ class Vocabulary:
             self._asked[value] = index
         return index
 
+    def truncate(self, size: int) -> None:
+        """Forget all ids but the first `size`."""
+        if size < len(self):
+            del self._text[self._bounds[size] :], self._bounds[size + 1 :]
+            self._asked = {}
+            self._rehash()
+
     def labels(self) -> pa.Array:
         """The text of each id, by index."""
         buffers = [None, pa.py_buffer(self._bounds.tobytes()), pa.py_buffer(bytes(self._text))]

@@ -1,4 +1,4 @@
-"""The pass over indices that stands in for bounds checks."""
+"""Passes over indices: the one that stands in for bounds checks, and counting."""
 
 from functools import cache
 
@@ -35,3 +35,12 @@ def _largest_kernel() -> Kernel:
                 largest[0, mode] = max(largest[0, mode], largest[i, mode])
 
     return build(find_largest, INDEX, types.uint32[:, ::1])
+
+
+@cache
+def count_kernel() -> Kernel:
+    def count_nodes(index: Array, mode: int, counts: Array) -> None:
+        for i in range(len(index)):
+            counts[index[i, mode]] += 1
+
+    return build(count_nodes, INDEX, types.int64, types.int64[::1])

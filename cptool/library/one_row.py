@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cptool.entries import UNSEEN
-from cptool.model.encoder import Encoder
+from cptool.model.model import Model
 
 _SEQUENCES = frozenset({tuple, list, np.ndarray})
 
@@ -28,11 +28,11 @@ class _Indices(dict[Hashable, int]):
 class RowFinder:
     """Finds a row's nodes, `adding` new ones or not, in a model with no time, variable or log."""
 
-    def __init__(self, encoder: Encoder, adding: bool) -> None:
-        modes = encoder.vocabularies
+    def __init__(self, model: Model, adding: bool) -> None:
+        encoder, modes = model.encoder, model.encoder.vocabularies
         self._indices = [_Indices(ids.add_one if adding else ids.find_one) for ids in modes]
         self._by_name: Callable[[Any], Any] = itemgetter(*encoder.modes)
-        plain = not (encoder.schema.time or encoder.schema.wide or encoder.units.log)
+        plain = not (encoder.schema.time or encoder.schema.wide or model.scaling.transform.name)
         self._length = encoder.order if plain else None
 
     def find(self, x: Any) -> list[int] | None:

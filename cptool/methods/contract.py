@@ -1,18 +1,29 @@
-"""What every method offers. Subclasses fill in the underscored hooks; checks happen here, once."""
+"""What every method offers. Subclasses fill in the underscored hooks; checks happen here, once.
+
+A method sees node indices, and values in the `units` that it asks for. It predicts their scores.
+"""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
 
-from cptool.entries import Array, Cells, Entries, Prediction
-from cptool.errors import Breakdown, CptoolError, NotApplicable
+from cptool.entries import MAX_MODES, Array, Cells, Entries, Prediction
+from cptool.errors import Breakdown, CptoolError, NotApplicable, undone_on_error
 from cptool.kernels.indices import shape_of
-from cptool.methods.settings import MAX_ORDER, Settings
-from cptool.metrics import is_yes_no
+from cptool.likelihoods.registry import LIKELIHOODS
+from cptool.likelihoods.scaling import Units
+from cptool.methods.posterior import Posterior
+from cptool.methods.settings import Settings
 
 State = dict[str, Array]
+
+
+def require_finite(*arrays: Array | None) -> None:
+    if not all(array is None or np.isfinite(array).all() for array in arrays):
+        raise Breakdown
 
 
 class Method(ABC):
@@ -30,17 +41,20 @@ class Method(ABC):
 
     uses: ClassVar[frozenset[str]] = frozenset({"rank", "seed"})
     noises: ClassVar[tuple[str, ...]] = ("gaussian",)
+    """The likelihoods' kernels that it has."""
+    units: ClassVar[Units] = Units.NEAR_ONE
     timed: ClassVar[bool] = False
     """Whether it reads `Cells.time`, and not time as one more mode."""
     one_pass: ClassVar[bool] = False
     """Whether `fit` visits each entry once, so that their order matters."""
 
     def __init__(self, order: int, settings: Settings, variable_mode: int | None = None) -> None:
-        if not 2 <= order + self.timed <= MAX_ORDER:
+        if not 2 <= order + self.timed <= MAX_MODES:
             raise NotApplicable(
-                f"a tensor needs 2 to {MAX_ORDER} modes, time included, not {order + self.timed}"
+                f"a tensor needs 2 to {MAX_MODES} modes, time included, not {order + self.timed}"
             )
-        if settings.noise not in self.noises:
+        self.likelihood = LIKELIHOODS[settings.noise]
+        if self.likelihood.kernel not in self.noises:
             raise NotApplicable(
                 f"this method has no {settings.noise} noise; it offers {', '.join(self.noises)}"
             )
@@ -48,27 +62,31 @@ class Method(ABC):
         self.settings = settings
         self.variable_mode = variable_mode
 
+    @property
+    def posterior(self) -> Posterior | None:
+        """Its CP nodes, if it has any."""
+        return self if isinstance(self, Posterior) else None
+
+    @property
+    def online(self) -> "StreamingMethod | None":
+        """What learns from further entries, if anything can."""
+        return None
+
     def fit(self, entries: Entries) -> None:
         """Learn from all the entries, with as many sweeps as the method takes."""
-        if not len(entries):
-            raise CptoolError("there are no entries to learn from")
-        self._fit(entries, self._admit(entries))
+        self._fit(entries, self.admit(entries))
 
     def fit_parts(self, parts: Sequence[Entries]) -> None:
         """Fit entries whose parts may be loaded on demand. Most methods load them all."""
         self.fit(Entries.join(parts))
 
-    def fit_holding_out(self, entries: Entries, held: Array) -> Prediction:
-        """Fit the entries outside the mask `held`, and predict those inside it."""
-        self.fit(entries[~held])
-        return self.predict(entries[held])
-
     def predict(self, cells: Cells, variance: bool = True) -> Prediction:
         """Predict any cells, unseen nodes included, and change nothing."""
         self._check(cells)
-        prediction = self._predict(cells, variance)
-        if not all(np.isfinite(numbers).all() for numbers in prediction if numbers is not None):
-            raise Breakdown("the method diverged on these values; standardise them or use another")
+        prediction = Prediction(*self._predict(cells, variance))
+        if any(part is not None and part.shape != (len(cells),) for part in prediction):
+            raise CptoolError("a prediction must have one finite number for each cell")
+        require_finite(*prediction)
         return prediction
 
     def predict_one(self, index: list[int]) -> float:
@@ -82,13 +100,13 @@ class Method(ABC):
     def _predict(self, cells: Cells, variance: bool) -> Prediction:
         """The variance may be left out if it is not asked for."""
 
-    @abstractmethod
     def state(self) -> State:
         """All that was learned, as numeric arrays. They may be views of live state."""
+        raise NotApplicable("this method cannot be saved")
 
-    @abstractmethod
     def restore(self, state: Mapping[str, Array]) -> None:
         """Take over `state()` of a method made with the same arguments, to go on bit for bit."""
+        raise NotApplicable("this method cannot be loaded")
 
     def _check(self, cells: Cells) -> None:
         if cells.order != self.order:
@@ -96,19 +114,14 @@ class Method(ABC):
         if self.timed and cells.time is None:
             raise NotApplicable("this method needs a time column; name it with --time")
 
-    def _admit(self, entries: Entries) -> tuple[int, ...]:
-        """Refuse entries that a kernel must not see, and return the shape that they need."""
+    def admit(self, entries: Entries) -> tuple[int, ...]:
+        """Refuse entries that it cannot learn from, and return the shape that they need."""
         self._check(entries)
-        if not np.isfinite(entries.value).all():
-            raise CptoolError("values must be finite")
-        if self.settings.noise == "binary" and not is_yes_no(entries.value):
-            other = entries.value[(entries.value != 0) & (entries.value != 1)][0]
-            raise CptoolError(f"binary noise takes the values 0 and 1 only, not {other:g}")
         return shape_of(entries.index)
 
 
 class StreamingMethod(Method):
-    """A method that can learn from each entry once, and go on at any time."""
+    """A method that learns from each entry once, and can go on at any time."""
 
     one_pass = True
     default_batch_size: ClassVar[int] = 1
@@ -117,32 +130,46 @@ class StreamingMethod(Method):
     def batch_size(self) -> int:
         return self.settings.batch_size or self.default_batch_size
 
-    def learn(self, entries: Entries) -> Array:
-        """Learn in batches of `batch_size`, and return each entry's mean from before it was seen.
+    @property
+    def online(self) -> "StreamingMethod":
+        return self
+
+    def learn(self, entries: Entries) -> Prediction:
+        """Learn in batches of `batch_size`, and return each entry's prediction from before.
 
         A short last batch is closed, so calls with whole batches add up to one long call.
         """
         if not len(entries):
-            return np.empty(0)
-        return self._learn(entries, self._admit(entries))
+            return Prediction(np.empty(0), np.empty(0))
+        before = self._learn(entries, self.admit(entries))
+        if isinstance(before, Prediction):
+            return before
+        return Prediction(np.full(len(entries), np.nan) if before is None else before, None)
+
+    def learn_holding_out(self, entries: Entries, held: Array) -> Prediction:
+        """As `learn`, but the entries in the mask `held` are only predicted."""
+        return Prediction.merged(held, self.learn(entries[~held]), self.predict(entries[held]))
 
     def learn_one(self, index: list[int], value: float) -> None:
-        """Learn a batch of one entry. A method may have a quicker way than this."""
-        self.learn(Entries(index=np.array([index]), value=np.array([value])))
+        """Learn a batch of one entry, or change nothing. A method may have a quicker way."""
+        entry = Entries(index=np.array([index]), value=np.array([value]))
+        with undone_on_error(self.undo_point(entry)):
+            self.learn(entry)
 
     @abstractmethod
-    def _learn(self, entries: Entries, shape: tuple[int, ...]) -> Array:
-        """Create the nodes that `shape` needs, then learn."""
+    def _learn(self, entries: Entries, shape: tuple[int, ...]) -> Prediction | Array | None:
+        """Create the nodes that `shape` needs, learn, and return the predictions or the means."""
 
     def _fit(self, entries: Entries, shape: tuple[int, ...]) -> None:
         self._learn(entries, shape)
 
-    def fit_parts(self, parts: Sequence[Entries]) -> None:
-        open_batch: list[Entries] = []
-        for part in parts:
-            entries = Entries.join([*open_batch, part])
-            whole = len(entries) - len(entries) % self.batch_size
-            self.learn(entries[:whole])
-            open_batch = [entries[whole:]]
-        for entries in open_batch:
-            self.learn(entries)
+    def undo_point(self, entries: Entries) -> Callable[[], None]:
+        """A call that puts back what learning these entries has changed by the time it fails."""
+        return partial(self.restore, {name: array.copy() for name, array in self.state().items()})
+
+    def rescale(self, ratio: float, shift: float) -> None:
+        """From now on, what was the value y comes as ratio * y + shift."""
+
+    def remarks(self) -> list[str]:
+        """What the user should know about the stream so far."""
+        return []

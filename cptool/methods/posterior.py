@@ -1,9 +1,8 @@
 """The view that CP methods give of their nodes, for fold-in, recommending and explaining.
 
-    y = centre + scale * (sum_k bias_k + sum_r prod_k u_k[r] + noise)
+    score = offset + sum_k bias_k + sum_r prod_k u_k[r] + noise
 
 A node is the vector (u, bias), of length rank + 1. A method without biases reports zeros for them.
-Under binary noise the centre is 0, the scale and the noise are 1, and y says if the sum is over 0.
 """
 
 from abc import ABC, abstractmethod
@@ -19,26 +18,30 @@ class Gaussians(NamedTuple):
     covariance: Array | None
 
 
-class Scaling(NamedTuple):
-    centre: float
-    scale: float
-    noise_variance: Array
-    """In units of `scale` squared: one number, or one for each node of the variable mode."""
-
-
-class Factored(ABC):
-    """A method whose nodes are static CP factors."""
+class Posterior(ABC):
+    """One Gaussian for each node, in the method's units. Nodes may stand still or move."""
 
     has_biases: ClassVar[bool] = False
-    non_negative: ClassVar[bool] = False
+
+    @property
+    def offset(self) -> float:
+        return 0.0
+
+    @property
+    def span(self) -> tuple[float, float] | None:
+        """If nodes move, the times that need no forecast. The clock is then one more mode."""
+        return None
 
     @abstractmethod
-    def nodes(self, mode: int, index: Array, covariance: bool = True) -> Gaussians:
+    def nodes(
+        self, mode: int, index: Array, covariance: bool = True, time: Array | None = None
+    ) -> Gaussians:
         """Copies of these nodes, in float64. An unseen index gives the mode's prior."""
 
-    @abstractmethod
     def set_nodes(self, mode: int, index: Array, nodes: Gaussians, counts: Array) -> None:
-        """Create or replace these nodes, learned from `counts` entries each, and no others."""
+        """Create or replace nodes that stand still, learned from `counts` entries each."""
+        raise NotImplementedError
 
     @abstractmethod
-    def scaling(self) -> Scaling: ...
+    def noise_variances(self) -> Array:
+        """One number, or one for each node of the variable mode."""

@@ -1,4 +1,4 @@
-"""Every method by name. Adding one takes its file and a line here."""
+"""Every method by name. Adding one takes its file, a line here, and a class in `library`."""
 
 from __future__ import annotations
 
@@ -14,17 +14,28 @@ if TYPE_CHECKING:
 class Listing(NamedTuple):
     path: str
     summary: str
+    ours: bool = False
+    """Whether `bench` tests it against the others."""
+    at_rest: str | None = None
+    """The method that `fit` runs in its place."""
+
+    @property
+    def class_name(self) -> str:
+        return self.path.partition(":")[2]
+
+
+DEFAULT_STREAM, DEFAULT_FIT, DEFAULT_TIME_FIT = "bscp-plus", "bscp-fit", "bscp-time-fit"
 
 
 METHODS = {
-    "bscp-plus": Listing(
-        "plus.filter:BSCPPlus", "One pass: full covariances, biases, learned priors"
+    "bscp-plus": Listing("plus.filter:BSCPPlus", "One pass, with learned priors", ours=True),
+    "bscp-fit": Listing("plus.fit:BSCPFit", "The same model, swept to convergence", ours=True),
+    "bscp-time": Listing(
+        "time.filter:BSCPTime", "Factors that move, filtered", ours=True, at_rest=DEFAULT_TIME_FIT
     ),
-    "bscp-fit": Listing("plus.fit:BSCPFit", "The same model, swept to convergence"),
-    "bscp-time": Listing("time.filter:BSCPTime", "Factors that move in time, filtered"),
-    "bscp-time-fit": Listing("time.fit:BSCPTimeFit", "Factors that move in time, smoothed"),
-    "bscp1": Listing("published.bscp:BSCP1", "BS-CP1 (Liu et al., 2024): fixed noise"),
-    "bscp2": Listing("published.bscp:BSCP2", "BS-CP2 (Liu et al., 2024): noise by quadrature"),
+    "bscp-time-fit": Listing("time.fit:BSCPTimeFit", "Factors that move, smoothed", ours=True),
+    "bscp1": Listing("published.bscp:BSCP1", "BS-CP1 (Liu et al., 2024): fixed noise", ours=True),
+    "bscp2": Listing("published.bscp:BSCP2", "BS-CP2 (the same): learned noise", ours=True),
     "post": Listing("published.post:POST", "Streaming variational CP (Du et al., 2018)"),
     "bass-tucker": Listing("published.bass:BASSTucker", "Sparse-core Tucker (Fang et al., 2021)"),
     "bass-tucker-adf": Listing("published.bass_adf:BASSTuckerADF", "BASS-Tucker (diagonal ADF)"),

@@ -1,61 +1,92 @@
-"""Every setting of every method, with its limits. A method names the ones that it reads."""
+"""Every setting of every method, declared once. The commands and `bench` make options of them."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field, fields
+from math import inf
+from numbers import Real
+from typing import Any, NamedTuple
 
 from cptool.errors import CptoolError
 
-MAX_ORDER = 8
 MAX_RANK = 64
-MAX_QUADRATURE_NODES = 16
-MAX_BATCH_SIZE = 2**24
-NOISES = ("gaussian", "robust", "binary")
-QUADRATURES = ("generalised", "tabulated")
+
+
+class Declared(NamedTuple):
+    """`allowed` is a range of whole numbers, a function that gives the choices, or a type.
+
+    A `machine` setting says where a fit runs and not what it finds, so it is never saved.
+    """
+
+    help: str
+    metavar: str
+    allowed: range | Callable[[], Collection[str]] | type
+    machine: bool = False
+
+    @property
+    def kind(self) -> type:
+        if isinstance(self.allowed, type):
+            return self.allowed
+        return int if isinstance(self.allowed, range) else str
+
+
+def _setting(default: Any, *declared: Any, machine: bool = False) -> Any:
+    described = Declared(*declared)._replace(machine=machine)
+    return field(default=default, metadata={"declared": described})
+
+
+def _noises() -> Collection[str]:
+    from cptool.likelihoods.registry import LIKELIHOODS  # late, to keep start-up short
+
+    return LIKELIHOODS
 
 
 @dataclass(frozen=True)
 class Settings:
-    """None leaves the choice to the method."""
+    """None leaves the choice to the method, which names the settings that it reads in `uses`."""
 
-    rank: int = 10
-    seed: int = 0
-    noise: str = "gaussian"
-    batch_size: int | None = None
-    nodes: int = 5
-    quadrature: str = "generalised"
-    noise_prior: float = 1.0
-    """Both the shape and the rate of the Gamma prior on the noise precision."""
-    ridge: float | None = None
-    sweeps: int | None = None
-    """The most sweeps that a fit may take."""
-    threads: int | None = None
-    device: str | None = None
-    scheduler: str | None = None
+    rank: int = _setting(10, "The number of components.", "R", range(1, MAX_RANK + 1))
+    seed: int = _setting(0, "Decides all that is random.", "N", range(2**63))
+    noise: str = _setting("gaussian", "gaussian, robust or binary.", "KIND", _noises)
+    batch_size: int | None = _setting(None, "Entries learned at once.", "N", range(1, 2**24 + 1))
+    nodes: int = _setting(5, "bscp2's quadrature nodes.", "N", range(1, 17))
+    quadrature: str = _setting(
+        "generalised", "bscp2's rule, or tabulated.", "RULE", lambda: ("generalised", "tabulated")
+    )
+    noise_prior: float = _setting(1.0, "bscp2's Gamma shape and rate.", "X", float)
+    ridge: float | None = _setting(None, "Of least squares; chosen if left out.", "X", float)
+    sweeps: int | None = _setting(None, "The most sweeps.", "N", range(1, 1_000_001))
+    threads: int | None = _setting(
+        None, "All cores if left out.", "N", range(1, 1025), machine=True
+    )
+    device: str | None = _setting(None, "A torch device, such as cuda.", "D", str, machine=True)
+    scheduler: str | None = _setting(None, "A Dask scheduler.", "ADDRESS", str, machine=True)
 
     def __post_init__(self) -> None:
-        self._check_whole("rank", 1, MAX_RANK)
-        self._check_whole("seed", 0, 2**63 - 1)
-        self._check_whole("nodes", 1, MAX_QUADRATURE_NODES)
-        self._check_whole("batch_size", 1, MAX_BATCH_SIZE)
-        self._check_whole("sweeps", 1, 1_000_000)
-        self._check_whole("threads", 1, 1024)
-        self._check_choice("noise", NOISES)
-        self._check_choice("quadrature", QUADRATURES)
-        if not 0 < self.noise_prior < float("inf"):
-            raise CptoolError(f"noise prior must be a positive number, not {self.noise_prior}")
-        if self.ridge is not None and not 0 <= self.ridge < float("inf"):
-            raise CptoolError(f"ridge must be zero or a positive number, not {self.ridge}")
+        for name, declared in DECLARED.items():
+            if (value := getattr(self, name)) is not None or getattr(Settings, name) is not None:
+                _check(name.replace("_", " "), value, declared.allowed)
+                # NumPy's numbers do not go into JSON.
+                object.__setattr__(self, name, declared.kind(value))
+        if not self.noise_prior:
+            raise CptoolError("noise prior must be a positive number, not 0")
 
-    def _check_whole(self, name: str, least: int, most: int) -> None:
-        value = getattr(self, name)
-        if value is None and getattr(Settings, name) is None:
-            return
-        if not hasattr(value, "__index__") or not least <= value <= most:
-            label = name.replace("_", " ")
-            raise CptoolError(
-                f"{label} must be a whole number from {least} to {most:,}, not {value}"
-            )
-        object.__setattr__(self, name, int(value))  # NumPy's integers do not go into JSON
+    def saved(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not DECLARED[name].machine}
 
-    def _check_choice(self, name: str, choices: tuple[str, ...]) -> None:
-        if (value := getattr(self, name)) not in choices:
-            raise CptoolError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+
+DECLARED: dict[str, Declared] = {it.name: it.metadata["declared"] for it in fields(Settings)}
+VARIED = tuple(name for name in DECLARED if name not in ("seed", "threads", "scheduler"))
+"""The settings that `bench` can vary. It sets the others itself."""
+
+
+def _check(label: str, value: Any, allowed: Any) -> None:
+    if isinstance(allowed, range):
+        fine = hasattr(value, "__index__") and int(value) in allowed
+        wanted = f"a whole number from {allowed[0]} to {allowed[-1]:,}"
+    elif isinstance(allowed, type):
+        fine = allowed is str or (isinstance(value, Real) and 0 <= float(value) < inf)
+        wanted = "zero or a positive number"
+    else:
+        fine, wanted = value in allowed(), f"one of {', '.join(allowed())}"
+    if not fine:
+        raise CptoolError(f"{label} must be {wanted}, not {value!r}")

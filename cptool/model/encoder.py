@@ -1,8 +1,7 @@
-"""Between the user's rows and a method's entries: ids, evidence and units."""
+"""Between the user's rows and a method's entries: ids, and the evidence for each."""
 
 from array import array
 from collections.abc import Mapping, Sequence
-from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -14,39 +13,18 @@ from cptool.data.times import format_times
 from cptool.data.vocabulary import Vocabulary
 from cptool.entries import Array, Cells, Entries
 from cptool.errors import CptoolError
-from cptool.kernels.encoding import count_kernel
-from cptool.methods.contract import Method, State
-from cptool.methods.plus.full_filter import FullFilter
+from cptool.kernels.indices import count_kernel
+from cptool.methods.contract import State
 from cptool.model.queries.answers import beside
-from cptool.model.units import Units
 
 
 class Encoder:
-    """Numbers the ids of each mode, counts their entries, and holds the units.
+    """Numbers the ids of each mode, and counts their entries.
 
-    Parameters
-    ----------
-    schema
-        The columns that rows come from.
-    timed
-        Whether the method reads time as such. If not, a time column becomes the last mode.
-    log
-        Whether the method sees the logarithms of the values.
-    scaled, centred
-        Whether each variable of a wide table gets its own scale, and its own centre too.
-    divided
-        Whether a single value column is brought near 1 by a power of two.
+    One thread may `encode` while another counts. Unless `timed`, time is the last mode.
     """
 
-    def __init__(
-        self,
-        schema: Schema,
-        timed: bool,
-        log: bool = False,
-        scaled: bool = True,
-        centred: bool = True,
-        divided: bool = False,
-    ) -> None:
+    def __init__(self, schema: Schema, timed: bool) -> None:
         self.schema = schema
         self.timed = timed
         self.time_mode = len(schema.modes) if schema.time and not timed else None
@@ -56,14 +34,7 @@ class Encoder:
         self.vocabularies = [Vocabulary() for _ in self.modes]
         # Standard-library arrays grow in place, and add to one number quickly.
         self.tallies = [array("q") for _ in self.modes]
-        self.units = Units(log, self.variable_mode if scaled else None, centred, divided)
-
-    @classmethod
-    def suited_to(cls, method: type[Method], noise: str, schema: Schema, log: bool = False) -> Self:
-        """An encoder that leaves yes/no values alone, and non-negative ones non-negative."""
-        centred = not getattr(method, "non_negative", False)
-        scaled, finds_own_units = noise != "binary", issubclass(method, FullFilter)
-        return cls(schema, method.timed, log, scaled, centred, scaled and not finds_own_units)
+        self.entries = 0
 
     @property
     def order(self) -> int:
@@ -73,34 +44,28 @@ class Encoder:
     def shape(self) -> tuple[int, ...]:
         return tuple(len(vocabulary) for vocabulary in self.vocabularies)
 
-    def encode(
-        self, rows: Rows, batch_size: int | None = None, held: Array | None = None
-    ) -> Entries:
-        """Take in rows to learn from. Units settle batch by batch; by default the rows are one.
-
-        Rows that are `held` out get nodes, but add nothing to the evidence or the units.
-        """
-        cells = self.admit(rows)
-        learned = np.ones(len(rows), bool) if held is None else ~held
-        self.count(cells.index if held is None else cells.index[learned])
-        value = self.units.learn(cells.index, rows.value, batch_size or len(rows), learned)
-        return Entries(index=cells.index, time=cells.time, value=value)
-
-    def admit(self, rows: Rows) -> Cells:
+    def encode(self, rows: Rows) -> Entries:
         """Give each new id a node, with no entries counted for it."""
-        ids = self._ids(rows.ids, rows.time)
-        columns = [known.add(column) for known, column in zip(self.vocabularies, ids, strict=True)]
-        for tally, size in zip(self.tallies, self.shape, strict=True):
-            tally.frombytes(bytes(tally.itemsize * (size - len(tally))))
-        return self._cells(columns, rows.time)
+        pairs = zip(self.vocabularies, self._ids(rows.ids, rows.time), strict=True)
+        index = np.column_stack([known.add(column) for known, column in pairs])
+        return Entries(index=index, time=rows.time if self.timed else None, value=rows.value)
 
     def count(self, index: Array, modes: Sequence[int] | None = None) -> None:
-        """Count entries of admitted nodes as evidence for them."""
+        """Count entries as learned, and as evidence for their nodes in `modes`, or in all."""
+        for tally, size in zip(self.tallies, self.shape, strict=True):
+            tally.frombytes(bytes(tally.itemsize * (size - len(tally))))
         for mode in range(self.order) if modes is None else modes:
             count_kernel()(index, mode, np.frombuffer(self.tallies[mode], np.int64))
+        self.entries += len(index)
+
+    def forget_uncounted(self) -> None:
+        """Forget the ids that were added since the last count."""
+        for vocabulary, tally in zip(self.vocabularies, self.tallies, strict=True):
+            vocabulary.truncate(len(tally))
 
     def count_one(self, index: list[int]) -> None:
         """`count` for one entry, whose ids may just have been added to their vocabularies."""
+        self.entries += 1
         for mode, node in enumerate(index):
             try:
                 self.tallies[mode][node] += 1
@@ -113,7 +78,8 @@ class Encoder:
 
     def find(self, ids: Sequence[pa.Array], time: Array | None = None) -> Cells:
         pairs = zip(self.vocabularies, self._ids(ids, time), strict=True)
-        return self._cells([known.find(column) for known, column in pairs], time)
+        index = np.column_stack([known.find(column) for known, column in pairs])
+        return Cells(index=index, time=time if self.timed else None)
 
     def labels(self, mode: int) -> pa.Array:
         """The ids of a mode's nodes, as text."""
@@ -127,7 +93,7 @@ class Encoder:
         counts = np.frombuffer(self.tallies[mode], np.int64)
         if not len(counts):
             return np.zeros(len(index), np.int64)
-        return np.where(index >= 0, counts[index], 0)
+        return np.where((index >= 0) & (index < len(counts)), counts.take(index, mode="clip"), 0)
 
     def known(self, cells: Cells) -> Array:
         """Whether each cell has only ids that were learned from."""
@@ -140,22 +106,15 @@ class Encoder:
             raise CptoolError(f"the model needs a time: give {' '.join(self.schema.time)}")
         return [*ids] if self.time_mode is None or time is None else [*ids, to_arrow(time)]
 
-    def _cells(self, columns: list[Array], time: Array | None) -> Cells:
-        return Cells(index=np.column_stack(columns), time=time if self.timed else None)
-
     def state(self) -> State:
-        state = {"units": self.units.table}
-        if self.units.divisor.needed:
-            state["divisor"] = self.units.divisor.state()
+        state: State = {}
         for mode, vocabulary in enumerate(self.vocabularies):
             state |= {f"{mode}/ids/{name}": part for name, part in vocabulary.state().items()}
             state[f"{mode}/counts"] = np.array(self.tallies[mode], np.int64)
         return state
 
-    def restore(self, state: Mapping[str, Array]) -> None:
-        self.units.table = np.array(state["units"], np.float64, order="C")
-        if self.units.divisor.needed:
-            self.units.divisor.restore(state["divisor"])
+    def restore(self, state: Mapping[str, Array], entries: int) -> None:
+        self.entries = entries
         for mode, vocabulary in enumerate(self.vocabularies):
             vocabulary.restore(under(f"{mode}/ids/", state))
             self.tallies[mode] = array("q", state[f"{mode}/counts"].astype(np.int64).tobytes())

@@ -1,85 +1,108 @@
-"""A method together with the user's ids, columns and units."""
+"""A learner together with the user's ids and columns."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
 from cptool.data.columns import Schema
-from cptool.entries import Array, Cells
-from cptool.errors import CptoolError
+from cptool.data.rows import Rows
+from cptool.entries import Array, Cells, Entries
+from cptool.errors import undone_on_error
+from cptool.likelihoods.forecast import Forecast
+from cptool.likelihoods.scaling import Scaling
 from cptool.methods.contract import Method, State
 from cptool.methods.registry import method_class
 from cptool.methods.settings import Settings
-from cptool.metrics import is_yes_no
 from cptool.model.encoder import Encoder, under
+from cptool.model.learner import Learner
 from cptool.model.training.bookmarks import Bookmark
-from cptool.model.units import Forecast
-
-MACHINE_SETTINGS = ("threads", "device", "scheduler")
-"""They say where a fit ran and not what it found, so they are never saved."""
 
 
 @dataclass(eq=False)
 class Model:
-    """`entries` counts all that it has learned from, and `bookmarks` says where they came from."""
+    """`bookmarks` say where the entries that it has learned from came from."""
 
     name: str
-    method: Method
+    learner: Learner
     encoder: Encoder
-    entries: int = 0
     bookmarks: list[Bookmark] = field(default_factory=list)
     stamps: dict[Path, bytes] = field(default_factory=dict)
     """Of the files that it was loaded from or saved to, as they were then."""
+
+    @property
+    def method(self) -> Method:
+        return self.learner.method
+
+    @property
+    def scaling(self) -> Scaling:
+        return self.learner.scaling
 
     @property
     def schema(self) -> Schema:
         return self.encoder.schema
 
     @property
+    def entries(self) -> int:
+        """All that it has learned from."""
+        return self.encoder.entries
+
+    @property
     def rank(self) -> int | None:
         return self.method.settings.rank if "rank" in self.method.uses else None
 
     @property
-    def binary(self) -> bool:
-        return self.method.settings.noise == "binary"
+    def log(self) -> bool:
+        return self.scaling.transform.name == "log"
 
     def forecast(self, cells: Cells, variance: bool = True) -> Forecast:
-        prediction = self.method.predict(cells, variance)
-        return self.encoder.units.back(cells.index, prediction, self.binary)
+        return self.learner.predict(cells, variance)
 
-    def require_learnable(self, value: Array) -> None:
-        """Refuse values before their ids are taken in, so that the model stays as it was."""
-        self.encoder.units.link(value)
-        if self.binary and not is_yes_no(value):
-            raise CptoolError("binary noise takes the values 0 and 1 only")
+    def learn(self, entries: Entries, held: Array | None = None) -> Forecast:
+        """See `Learner.learn`. A run that goes on after an error must call it inside `changing`."""
+        forecast = self.learner.learn(entries, held)
+        self.encoder.count(entries.index if held is None else entries.index[~held])
+        return forecast
+
+    @contextmanager
+    def changing(self, rows: Rows, learning: bool = True) -> Iterator[Entries]:
+        """Encode rows for a change that either finishes or leaves the model as it was."""
+        with undone_on_error(self.encoder.forget_uncounted):
+            entries = self.encoder.encode(rows)
+            with undone_on_error(self.learner.undo_point(entries if learning else None)):
+                yield entries
 
     def header(self) -> dict[str, Any]:
         """All but the arrays, as JSON can hold it."""
-        settings = asdict(self.method.settings)
         return {
             "method": self.name,
-            "settings": {name: settings[name] for name in settings if name not in MACHINE_SETTINGS},
+            "settings": self.method.settings.saved(),
             "columns": self.schema.to_json(),
-            "log": self.encoder.units.log,
+            "log": self.log,
             "entries": self.entries,
             "bookmarks": [asdict(bookmark) for bookmark in self.bookmarks],
         }
 
     def state(self) -> State:
-        parts = {"encoder": self.encoder.state(), "method": self.method.state()}
-        return {f"{part}/{name}": parts[part][name] for part in parts for name in parts[part]}
+        parts: Sequence[tuple[str, State]] = (
+            ("encoder", self.encoder.state()),
+            ("scaling", self.scaling.state()),
+            ("method", self.method.state()),
+        )
+        return {f"{part}/{name}": arrays[name] for part, arrays in parts for name in arrays}
 
     @classmethod
     def restored(cls, header: Mapping[str, Any], state: Mapping[str, Array]) -> Self:
-        kind, settings = method_class(header["method"]), Settings(**header["settings"])
-        schema = Schema.from_json(header["columns"])
-        encoder = Encoder.suited_to(kind, settings.noise, schema, header["log"])
-        encoder.restore(under("encoder/", state))
-        method = kind(encoder.order, settings, encoder.variable_mode)
+        kind = method_class(header["method"])
+        encoder = Encoder(Schema.from_json(header["columns"]), kind.timed)
+        encoder.restore(under("encoder/", state), header["entries"])
+        method = kind(encoder.order, Settings(**header["settings"]), encoder.variable_mode)
         method.restore(under("method/", state))
+        learner = Learner(method, header["log"])
+        learner.scaling.restore(under("scaling/", state))
         bookmarks = [Bookmark(**fields) for fields in header["bookmarks"]]
-        return cls(header["method"], method, encoder, header["entries"], bookmarks)
+        return cls(header["method"], learner, encoder, bookmarks)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Copies, such as those that scikit-learn sends between processes, leave kernels behind.

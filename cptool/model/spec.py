@@ -8,17 +8,17 @@ from typing import Any
 from cptool.data.columns import Columns, Schema, find_column
 from cptool.entries import Entries
 from cptool.errors import CptoolError
-from cptool.methods.contract import Method, StreamingMethod
+from cptool.methods.contract import Method
 from cptool.methods.registry import method_class
 from cptool.methods.settings import Settings
 from cptool.model.encoder import Encoder
-from cptool.model.model import MACHINE_SETTINGS, Model
+from cptool.model.learner import Learner
+from cptool.model.model import Model
+from cptool.model.training.rank import choose_rank
 
 logger = logging.getLogger("cptool")
 
 AUTO = "auto"
-STREAMS_AS = {"bscp-fit": "bscp-plus", "bscp-time-fit": "bscp-time"}
-"""The one-pass method that carries on from each of these fits."""
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,9 @@ class Spec:
     log: bool = False
 
     def __post_init__(self) -> None:
+        self.settings()
         if self.method is not None:
             method_class(self.method)
-        if self.settings().noise == "binary" and self.log:
-            raise CptoolError("yes/no values have no logarithm; leave out --log")
 
     @property
     def kind(self) -> type[Method]:
@@ -55,39 +54,38 @@ class Spec:
     def encoder(self, schema: Schema) -> Encoder:
         if self.kind.timed and not schema.time:
             raise CptoolError(f"{self.method} needs a time column; name it with --time")
-        return Encoder.suited_to(self.kind, self.settings().noise, schema, self.log)
+        return Encoder(schema, self.kind.timed)
+
+    def learner(self, encoder: Encoder, **changed: Any) -> Learner:
+        settings = replace(self.settings(), **changed)
+        return Learner(self.kind(encoder.order, settings, encoder.variable_mode), self.log)
 
     def start(self, encoder: Encoder, sample: Callable[[], Entries], more_to_come: bool) -> Model:
         """A model that has learned nothing. `sample` is called only to choose the rank."""
-        kind, settings = self.kind, self.settings()
-        if unused := sorted(set(self.options) - kind.uses - {"noise", "seed"}):
+        if unused := sorted(set(self.options) - self.kind.uses - {"noise", "seed"}):
             logger.info(f"{self.method} has no use for {', '.join(map(_flag, unused))}.")
-        if self.chooses_rank and "rank" in kind.uses:
-            from cptool.methods.rank import choose_rank
-
-            arguments = encoder.order, settings, encoder.variable_mode
-            settings = replace(settings, rank=choose_rank(kind, *arguments, sample(), more_to_come))
-            logger.info(f"Chose rank {settings.rank}.")
-        return Model(
-            str(self.method), kind(encoder.order, settings, encoder.variable_mode), encoder
-        )
+        rank = self.settings().rank
+        if self.chooses_rank and "rank" in self.kind.uses:
+            rank = choose_rank(lambda r: self.learner(encoder, rank=r), sample(), more_to_come)
+            logger.info(f"Chose rank {rank}.")
+        return Model(str(self.method), self.learner(encoder, rank=rank), encoder)
 
     def check_against(self, model: Model) -> None:
         """Refuse to carry on a model with options that it was not made with."""
-        saved = vars(model.method.settings) | {"method": model.name}
-        asked = {name: self.options[name] for name in self.options if name not in MACHINE_SETTINGS}
+        online = model.learner.online
+        saved = online.settings.saved() | {"method": model.name, "batch_size": online.batch_size}
+        asked = {name: value for name, value in self.options.items() if name in saved}
         if self.chooses_rank:
             del asked["rank"]
-        if self.method not in (None, STREAMS_AS.get(model.name)):
+        if self.method and self.kind is not type(online):
             asked["method"] = self.method
-        saved["batch_size"] = streaming(model).batch_size
         for name, value in asked.items():
             if value != saved[name]:
                 raise CptoolError(
                     f"{_flag(name)} {value} contradicts the model, which has {saved[name]}; "
                     "leave the option out, or start a new model"
                 )
-        if self.log and not model.encoder.units.log:
+        if self.log and not model.log:
             raise CptoolError("--log contradicts the model, which was made without it")
 
 
@@ -104,15 +102,6 @@ def columns_for(model: Model, asked: Columns) -> Columns:
                 f"{' '.join(saved) or 'none'}; leave the option out, or start a new model"
             )
     return schema.columns(asked)
-
-
-def streaming(model: Model) -> StreamingMethod:
-    """The model's method, if it can learn from more entries."""
-    if not isinstance(model.method, StreamingMethod):
-        raise CptoolError(
-            f"{model.name} needs all its entries at once; use fit, or a method such as bscp-plus"
-        )
-    return model.method
 
 
 def _flag(setting: str) -> str:

@@ -11,11 +11,12 @@ from pathlib import Path
 from cptool.errors import CptoolError
 from cptool.files import replacing
 from cptool.model.archive import is_archive, read_archive, stamp, write_archive
+from cptool.model.migrations import MIGRATIONS
 from cptool.model.model import Model
 
 logger = logging.getLogger("cptool")
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = len(MIGRATIONS) + 1
 
 PathLike = str | os.PathLike[str]
 
@@ -53,6 +54,8 @@ def load_model(path: PathLike) -> Model:
                 f"{path} has format {header['format']}, and this cptool reads up to format "
                 f"{FORMAT_VERSION}; upgrade cptool"
             )
+        for migrate in MIGRATIONS[header["format"] - 1 :]:
+            migrate(header, state)
         return replace(Model.restored(header, state), stamps=stamps)
     except CptoolError:
         raise

@@ -30,6 +30,12 @@ def test_no_cell_runs_twice_for_a_setting_that_it_ignores(bench):
     assert runs.query("method == 'bscp1'")["rmse"].nunique() == 8
 
 
+def test_any_setting_can_be_varied(bench):
+    runs = bench("--method cp-als bscp2 --ridge 0.1 50 --noise-prior 1 30 --sweeps 3")
+    assert runs.groupby("method")["rmse"].nunique().to_dict() == {"bscp2": 4, "cp-als": 4}
+    assert "cp-als (ridge 50, sweeps 3)" in Path("out/tables/rmse.md").read_text()
+
+
 def test_methods_share_each_split_and_cannot_spoil_it(bench):
     runs = bench("--method mine:Scribbles mine:Mean mine:Twin")
     assert runs.groupby("repeat")["rmse"].nunique().tolist() == [1, 1]

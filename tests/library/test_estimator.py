@@ -11,7 +11,7 @@ from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 
 import cptool
 from cptool import CptoolError
-from cptool.library.estimator import class_for
+from cptool.library.classes import class_for
 from tests.model.tables import EVERY_METHOD, MODES, fitted, ratings, same_state, sensors
 
 VARIABLES = ["dust", "ozone", "damp"]

@@ -10,34 +10,40 @@ import cptool
 from cptool.bench.datasets import Dataset, Problems
 from cptool.data.columns import Columns
 from cptool.data.reading.source import open_source
-from cptool.library.estimator import class_for
+from cptool.library.classes import class_for
+from cptool.likelihoods.gaussian import Gaussian
+from cptool.likelihoods.scaling import Scaling, Units
 from cptool.methods.registry import method_class
-from cptool.model.divisor import Divisor
+from cptool.methods.settings import Settings
 from tests.model.tables import MODES, ratings, same_state
 
 TABLE = ratings(1500, (12, 9, 3))
 X, Y = TABLE[MODES], TABLE.rating.to_numpy() / np.sqrt(np.mean(TABLE.rating**2))
 
 
-def divide(divisor, value, batch_size=1):
-    return divisor.learn(np.array(value, float), batch_size, np.ones(len(value), bool))
+def near_one():
+    return Scaling(Gaussian(), Units.NEAR_ONE, None, False)
+
+
+def divide(scaling, value, batch_size=1):
+    return np.concatenate([it.value for it in scaling.stretches(np.array(value), batch_size)])
 
 
 @pytest.mark.parametrize("batch_size", [1, 512])
 @pytest.mark.parametrize("size", [0.5, 1, 4])
 def test_values_of_order_one_are_left_as_given(size, batch_size):
     value = np.append([0.01, 0.05], size * np.random.default_rng(0).normal(size=1000))
-    np.testing.assert_array_equal(divide(Divisor(True), value, batch_size), value)
+    np.testing.assert_array_equal(divide(near_one(), value, batch_size), value)
 
 
 @pytest.mark.parametrize("batch_size", [1, 512])
 @pytest.mark.parametrize("size", [1e-9, 0.02, 300, 1e12])
 def test_an_opening_of_zeros_does_not_fix_the_divisor(size, batch_size):
-    divisor = Divisor(True)
+    divisor = near_one()
     assert not divide(divisor, np.zeros(2000), batch_size).any()
     seen = divide(divisor, size * Y, batch_size)
     assert 0.4 < np.sqrt(np.mean(seen**2)) < 2.5
-    np.testing.assert_array_equal(seen[-900:] * divisor.value, size * Y[-900:])
+    np.testing.assert_array_equal(seen[-900:] * divisor.overall.scale, size * Y[-900:])
 
 
 @pytest.mark.parametrize("method", ["bscp1", "bscp2", "post", "bass-tucker", "cp-als", "nncp"])
@@ -84,5 +90,7 @@ def test_bench_divides_only_for_the_methods_that_need_it(tmp_path):
     X.assign(value=1024 * Y).to_csv(tmp_path / "large.csv", index=False)
     source = open_source(str(tmp_path / "large.csv"), Columns())
     problems = Problems(Dataset.read("large", source), 0.2, "random", 0)
-    own, divided = (problems.suited_to(method_class(name)) for name in ("bscp-plus", "bscp1"))
-    np.testing.assert_array_equal(own.train.value, 1024 * divided.train.value)
+    for name, scale in {"bscp-plus": 1024 * Y.std(), "bscp1": 1024}.items():
+        problem = problems.suited_to(kind := method_class(name))
+        (learner := problem.learner(kind, Settings(rank=2))).fit(problem.train)
+        assert learner.scaling.overall.scale == pytest.approx(scale, rel=0.05)

@@ -9,8 +9,8 @@ from cptool.bench.datasets import Dataset, Problems
 from cptool.data.reading.source import open_source
 from cptool.methods.published.bscp import BSCP1, BSCP2
 from cptool.methods.registry import method_class
-from cptool.methods.settings import MAX_QUADRATURE_NODES, Settings
-from cptool.metrics import auc
+from cptool.methods.settings import DECLARED, Settings
+from cptool.metrics.registry import score
 
 # The share held out, as in the reference runs, and the allowance.
 PROTOCOLS = {"beijing-15k": (0.2, 0.06), "beijing-20k": (0.2, 0.03), "movielens-1m": (0.1, 0.03)}
@@ -46,9 +46,9 @@ def problems(mirror):
 
 def scores_of(kind, problems, settings):
     problem = problems.suited_to(kind)
-    method = problem.method(kind, settings)
+    method = problem.learner(kind, settings)
     method.fit(problem.train)
-    return problem.score(method.predict(problem.test), settings)
+    return score(problem.test.value, method.predict(problem.test))
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_the_median_error_is_within_the_band(problems, request, name, rank, data
 @pytest.mark.parametrize("rank", [3, 5, 8, 10])
 @pytest.mark.parametrize("dataset", ["beijing-15k", "beijing-20k"])
 def test_no_seed_diverges(problems, dataset, rank):
-    counts = range(1, MAX_QUADRATURE_NODES + 1)
+    counts = DECLARED["nodes"].allowed
     for seed in range(20):
         for kind, nodes in [(BSCP1, 1), *((BSCP2, nodes) for nodes in counts)]:
             scores = scores_of(kind, problems(dataset, seed), Settings(rank, seed, nodes=nodes))
@@ -90,6 +90,6 @@ def test_binary_post_reaches_the_reference_auc(problems):
     problem = problems("beijing-20k", 0).suited_to(kind)
     labels = problem.train[np.arange(len(problem.train))]
     labels.value[:] = labels.value > 0
-    method = problem.method(kind, Settings(rank=3, noise="binary"))
+    method = problem.learner(kind, Settings(rank=3, noise="binary"))
     method.fit(labels)
-    assert auc(problem.test_value > 0, method.predict(problem.test).mean) > 0.88
+    assert score((problem.test.value > 0) * 1.0, method.predict(problem.test))["auc"] > 0.88

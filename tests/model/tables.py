@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from cptool.library.estimator import class_for
+from cptool.library.classes import class_for
 from cptool.methods.registry import METHODS, method_class
 from tests.planted import planted
 

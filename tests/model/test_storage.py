@@ -20,7 +20,7 @@ def saved(tmp_path):
 
 def test_numpy_reads_the_file_without_pickle(saved):
     with np.load(saved, allow_pickle=False) as archive:
-        assert json.loads(archive["cptool.json"])["format"] == 1
+        assert json.loads(archive["cptool.json"])["format"] == 2
         assert archive["encoder/0/ids/text"].tobytes().decode() == "éb"
         assert all(archive[name].dtype != object for name in archive.files[1:])
     assert [path.name for path in saved.parent.iterdir()] == ["m"]

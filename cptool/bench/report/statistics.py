@@ -11,7 +11,8 @@ from scipy.special import stdtr
 from cptool.bench.contenders import is_own
 from cptool.bench.results.runs import CURVES, MEASURES, OK, SETTINGS
 from cptool.entries import Array
-from cptool.methods.settings import Settings
+from cptool.methods.registry import METHODS
+from cptool.methods.settings import VARIED, Settings
 
 SIGNIFICANCE = 0.05
 
@@ -32,8 +33,11 @@ def labelled(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _variant(run: Any, show_batch: bool) -> str:
-    usual = (Settings.noise, Settings.quadrature, "")
-    words = [word for word in (run.noise, run.quadrature, run.device) if word not in usual]
+    words = []
+    for name in VARIED:  # the rank and the nodes have axes of their own
+        value, usual = getattr(run, name), ("", getattr(Settings, name))
+        if name not in ("rank", "nodes", "batch_size") and value == value and value not in usual:
+            words.append(value if isinstance(value, str) else f"{name.replace('_', ' ')} {value:g}")
     return ", ".join([*words, f"batch {run.batch_size:.0f}"] if show_batch else words)
 
 
@@ -58,7 +62,7 @@ def summarise(runs: pd.DataFrame) -> pd.DataFrame:
 
 def tier(method: str) -> int:
     """0 for a baseline, 1 for ours and 2 for the user's own. Each is tested against those below."""
-    return 2 if is_own(method) else int(method.startswith("bscp"))
+    return 2 if is_own(method) else int(method in METHODS and METHODS[method].ours)
 
 
 def t_tests(runs: pd.DataFrame) -> pd.DataFrame:

@@ -13,7 +13,8 @@ from cptool.data.formulas import unguarded
 from cptool.data.writing.tables import write_table
 from cptool.entries import Array
 from cptool.errors import CptoolError
-from cptool.metrics import SCORES
+from cptool.methods.settings import DECLARED, VARIED
+from cptool.metrics.registry import METRICS
 
 Run = dict[str, Any]
 
@@ -22,13 +23,14 @@ OK = "ok"
 NOT_APPLICABLE = "not applicable"
 
 _FIRST = ("dataset", "method", "rank", "nodes", "batch_size", "noise", "test_ratio", "split")
-SETTINGS = (*_FIRST, "quadrature", "device")
-MEASURES = (*SCORES, "seconds", "entries_per_second")
+_LATER = tuple(name for name in VARIED if name not in _FIRST)
+SETTINGS = (*_FIRST, *_LATER)
+MEASURES = (*METRICS, "seconds", "entries_per_second")
 CURVES = ("learning_curve", "calibration")
-REQUIRED = (*_FIRST, "repeat", *MEASURES, "status")
-COLUMNS = (*REQUIRED, "quadrature", "device", *CURVES)
-WHOLE_NUMBERS = ("rank", "nodes", "batch_size", "repeat")
-_NUMBERS = (*WHOLE_NUMBERS, "test_ratio", *MEASURES)
+REQUIRED = (*_FIRST, "repeat", "rmse", "seconds", "status")
+COLUMNS = (*_FIRST, "repeat", *MEASURES, "status", *_LATER, *CURVES)
+WHOLE_NUMBERS = ("repeat", *(name for name in VARIED if DECLARED[name].kind is int))
+_NUMBERS = ("repeat", "test_ratio", *MEASURES, *(n for n in VARIED if DECLARED[n].kind is not str))
 
 
 def read_runs(folder: Path) -> pd.DataFrame:

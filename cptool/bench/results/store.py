@@ -60,7 +60,7 @@ class Store:
         else:
             reasons = ["an earlier bench" if afresh else "code that is not on record"] * len(runs)
         pairs = list(zip(runs, reasons, strict=True))
-        self.runs = {_trial_of(run): run for run, reason in pairs if not reason}
+        self.runs = {Trial.of(run): run for run, reason in pairs if not reason}
         if stale := [run for run, reason in pairs if reason]:
             archive = self._set_aside(stale)
             why = " or ".join(dict.fromkeys(filter(None, reasons)))
@@ -87,7 +87,7 @@ class Store:
         return archive
 
     def add(self, run: Run) -> None:
-        self.runs[_trial_of(run)] = run
+        self.runs[Trial.of(run)] = run
         _write_runs(sorted(self.runs.values(), key=_place), self.folder)
 
 
@@ -97,14 +97,10 @@ def _records(runs: pd.DataFrame) -> list[Run]:
     return records
 
 
-def _trial_of(run: Run) -> Trial:
-    return Trial(*(run[name] for name in Trial._fields))
-
-
 def _place(run: Run) -> tuple[Any, ...]:
     """An order for the rows that does not depend on which trial finished first."""
     method = BUILT_IN.index(run["method"]) if run["method"] in BUILT_IN else -1
-    rest = [(value is not None, value) for value in _trial_of(run)._replace(repeat=0)]
+    rest = [(value is not None, value) for value in (run["method"], *Trial.of(run).choices)]
     return run["dataset"], run["split"], run["test_ratio"], method, rest, run["repeat"]
 
 

@@ -8,8 +8,10 @@ import typer
 
 from cptool.cli.console import out as terminal
 from cptool.cli.console import remark, show_table
+from cptool.cli.model_options import with_settings
 from cptool.cli.progress import progress_bar
 from cptool.cli.source_options import ColumnOptions, DataOptions
+from cptool.methods.settings import VARIED
 
 
 def _option(flag: str, metavar: str, text: str) -> Any:
@@ -17,27 +19,15 @@ def _option(flag: str, metavar: str, text: str) -> Any:
 
 
 @dataclass(kw_only=True)
+@with_settings([name for name in VARIED if name != "rank"], "Grid", many=True)
 class GridOptions:
-    """The fields of `Grid`. None leaves its default."""
+    """The fields of `Grid`, and its choices of settings. None leaves its default."""
 
     methods: Annotated[
         list[str] | None,
         _option("--method", "M...", "Names, or module:Class for your own. Default: all."),
     ] = None
-    ranks: Annotated[list[int] | None, _option("--rank", "R...", "Default: 3.")] = None
-    nodes: Annotated[
-        list[int] | None, _option("--nodes", "N...", "Quadrature nodes of bscp2. Default: 5.")
-    ] = None
-    quadratures: Annotated[
-        list[str] | None,
-        _option("--quadrature", "RULE...", "generalised (the default) or the paper's tabulated."),
-    ] = None
-    batch_sizes: Annotated[
-        list[int] | None, _option("--batch-size", "N...", "Default: each streaming method's own.")
-    ] = None
-    noises: Annotated[
-        list[str] | None, _option("--noise", "KIND...", "gaussian (the default), robust or binary.")
-    ] = None
+    rank: Annotated[list[int] | None, _option("--rank", "R...", "Default: 3.")] = None
     test_ratios: Annotated[
         list[float] | None,
         _option("--test-ratio", "X...", "Default: the data set's own, or 0.2 of a file."),
@@ -47,9 +37,6 @@ class GridOptions:
     ] = "random"
     repeats: Annotated[int, _option("--repeats", "N", "Each has its own split and start.")] = 5
     seed: Annotated[int, _option("--seed", "N", "Repeat r uses this seed plus r.")] = 0
-    device: Annotated[
-        str | None, _option("--device", "D", "For the methods that use torch, such as cuda.")
-    ] = None
 
 
 def bench(
@@ -81,7 +68,8 @@ def bench(
     from cptool.bench.grid import Grid
     from cptool.bench.runner import run_bench
 
-    plan = Grid(**{name: value for name, value in vars(grid).items() if value is not None})
+    given = {name: value for name, value in vars(grid).items() if value is not None}
+    plan = Grid({name: given.pop(name) for name in VARIED if name in given}, **given)
     datasets = load_datasets(
         dataset or [], columns.columns(), columns.log, join, data.data_dir, data.mirror
     )

@@ -47,10 +47,10 @@ def impute(
     from cptool.cli.learning import fit_source
     from cptool.data.reading.source import Source, open_source
     from cptool.data.writing.tables import write_table
+    from cptool.likelihoods.forecast import check_level
     from cptool.model.queries.absent_rows import with_absent_rows
     from cptool.model.queries.imputing import Imputer, aligned
     from cptool.model.storage import claimed, save_model
-    from cptool.model.units import check_level
 
     spec, chosen, series = model.spec(columns.log), parse_ids(show), None
     check_level(level)

@@ -13,6 +13,7 @@ from cptool.cli.model_options import ModelOptions, Save, ScoreOptions, Sources
 from cptool.cli.progress import progress_bar
 from cptool.cli.source_options import ColumnOptions, DataOptions
 from cptool.errors import CptoolError
+from cptool.methods.registry import DEFAULT_STREAM
 
 if TYPE_CHECKING:
     from cptool.data.reading.source import Source
@@ -54,7 +55,7 @@ def stream(
         if resumed:
             wanted, timed = columns_for(resumed, wanted), resumed.method.timed
         else:
-            spec = spec.defaulting_to("bscp-plus")
+            spec = spec.defaulting_to(DEFAULT_STREAM)
             timed = spec.kind.timed
         source = open_source(sources, wanted, data.data_dir, data.mirror, by_time=timed)
         test = open_test(score, source.schema, columns, data)
@@ -63,7 +64,8 @@ def stream(
             outcome = _run(run, source, save, checkpoint_every)
             if received:
                 _announce_stop(outcome, save)
-            _remark_on_late_rows(outcome.model)
+            for text in outcome.model.learner.online.remarks():
+                remark(text)
             conclude(outcome, None if received else test, save, score.json)
         if save:
             remove_own_checkpoint(run.model, save)
@@ -96,14 +98,6 @@ def _run(run: "Stream", source: "Source", save: Path | None, every: float) -> "O
         if save is None:
             return run.run(watch)
         return run.run(watch, lambda model: save_model(model, checkpoint_path(save)), every)
-
-
-def _remark_on_late_rows(model: "Model") -> None:
-    if late := getattr(model.method, "late", 0):
-        remark(
-            f"{late:,} of the model's {model.entries:,} entries came late, and were learned as of "
-            "the latest time before them; sort the rows by time, or use fit."
-        )
 
 
 def _announce_stop(outcome: "Outcome", save: Path | None) -> None:

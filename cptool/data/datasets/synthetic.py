@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from cptool.data.arrays import to_arrow
-from cptool.data.columns import MAX_MODES
 from cptool.data.rows import Rows
+from cptool.entries import MAX_MODES
 from cptool.errors import CptoolError
 
 MAX_FACTOR_NUMBERS = 1 << 29

@@ -3,10 +3,11 @@
 import re
 from typing import NamedTuple
 
-from cptool.data.columns import MAX_MODES, folded, unnamed
+from cptool.data.columns import folded, unnamed
 from cptool.data.formats.table import TableFile
 from cptool.data.ids import id_text
 from cptool.data.numbers import any_reading
+from cptool.entries import MAX_MODES
 
 _VALUE_NAMES = re.compile(r"values?|val|ratings?|score|reading|measurement|count|target|label")
 _ID_NAMES = re.compile(r"(.*[\W_])?[iI][dD]|.*[a-z](Id|ID)|(?i:(user|item|movie|product)s?(id)?)")

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from cptool.data.columns import MAX_MODES, VARIABLE, Columns, Schema, find_column, folded
+from cptool.data.columns import VARIABLE, Columns, Schema, find_column, folded
 from cptool.data.formats.table import TableFile
 from cptool.data.reading.guessing import Guesser, NotObvious
 from cptool.data.times import PARTS, holds_dates
+from cptool.entries import MAX_MODES
 from cptool.errors import CptoolError
 
 

@@ -18,7 +18,14 @@ from cptool.kernels.plus.gaussian_node import (
     revert,
     start,
 )
-from cptool.kernels.plus.noise import COUNT, MISFIT, filter_response, level_of, noise_variance
+from cptool.kernels.plus.noise import (
+    COUNT,
+    MISFIT,
+    level_of,
+    noise_variance,
+    predictive_variance,
+    take_reading,
+)
 from cptool.kernels.simd.linalg import combine_rows
 from cptool.kernels.simd.pointers import Pointer, node, node_or_unseen, prefetch, row, stack
 from cptool.kernels.simd.vector import Vec, load, total, width_of, zeros32
@@ -74,17 +81,16 @@ def filter_kernel(order: int, width: int) -> Kernel:
         index: Array,
         value: Array,
         visits: Array,
-        means: Array,
+        scores: Array,
         seen: int,
         explore_until: int,
         size: int,
         seed: int,
-        kind: int,
+        case: int,
         variable_mode: int,
-        centre: float,
-        scale: float,
+        learns_noise: bool,
     ) -> None:
-        """Learn the entries numbered in `visits`, and leave f from before each in `means`.
+        """Learn the entries numbered in `visits`, and leave their predictions in `scores`.
 
         Each entry's step is put off until the next entry has been looked at, unless they share a
         node. The result is the same, and the processor has work to do while it waits for divisions.
@@ -92,7 +98,7 @@ def filter_kernel(order: int, width: int) -> Kernel:
         like = zeros32(width)
         nodes, work = stack(order, row(jitter, 0)), stack(work_vectors, like)
         due_nodes, due_work = stack(order, row(jitter, 0)), stack(work_vectors, like)
-        turn, due, last, inverse_scale = 0, False, len(visits) - 1, 1 / scale
+        turn, due, last = 0, False, len(visits) - 1
         pull = root_weight = np.float32(0)
         mean = variance = least = 0.0
         while turn <= last or due:
@@ -100,7 +106,7 @@ def filter_kernel(order: int, width: int) -> Kernel:
             later = visits[min(turn + 4 * _AHEAD, last)]
             prefetch(row(index, later))
             prefetch(row(value, later))
-            prefetch(row(means, later))
+            prefetch(row(scores, later))
             ready = turn <= last
             for k in range(order):
                 fetch(node(modes[k], index[soon, k]), size, like)
@@ -123,16 +129,17 @@ def filter_kernel(order: int, width: int) -> Kernel:
             due = ready
             if ready:
                 level = level_of(levels, row(index, n), variable_mode)
-                reading = (value[n] - centre) * inverse_scale
+                scores[n, 0], scores[n, 1] = mean, predictive_variance(level, variance)
                 # Static nodes are asked about all of the stream, so intervals need hindsight.
-                pull, root_weight = filter_response(kind, reading, mean, variance, level, True)
+                pull, root_weight = take_reading(
+                    case, learns_noise, value[n], mean, variance, level, True
+                )
                 least = _least_variance(level, seen + turn, explore_until)
-                means[n] = centre + scale * mean
                 nodes, due_nodes, work, due_work = due_nodes, nodes, due_work, work
                 turn += 1
 
-    arrays = (tables(order), TABLE, MATRIX, INDEX, NUMBERS, VISITS, NUMBERS)
-    return build(filter_entries, *arrays, *[types.int64] * 6, *[types.float64] * 2)
+    arrays = (tables(order), TABLE, MATRIX, INDEX, NUMBERS, VISITS, TABLE)
+    return build(filter_entries, *arrays, *[types.int64] * 6, types.boolean)
 
 
 @cache

@@ -16,8 +16,8 @@ from numba import types
 
 from cptool.entries import Array
 from cptool.kernels.compiler import INDEX, MATRIX, NUMBERS, TABLE, Kernel, build, helper, tables
+from cptool.kernels.likelihoods import GAUSSIAN, sweep_response
 from cptool.kernels.plus.gaussian_node import fetch, find_slopes, is_started, node_or_prior
-from cptool.kernels.plus.noise import GAUSSIAN, sweep_response
 from cptool.kernels.simd.linalg import combine_rows, copy_rows, invert
 from cptool.kernels.simd.pointers import Pointer, node, row, stack
 from cptool.kernels.simd.vector import (
@@ -96,10 +96,8 @@ def statistics_kernel(order: int, width: int) -> Kernel:
         mode: int,
         first: int,
         size: int,
-        kind: int,
+        case: int,
         noise_mode: int,
-        centre: float,
-        scale: float,
     ) -> None:
         """Add the entries of nodes first..first + len(recent) - 1 to `recent` plus `earlier`.
 
@@ -110,8 +108,7 @@ def statistics_kernel(order: int, width: int) -> Kernel:
         like = zeros32(width)
         nodes, slopes = stack(order, row(recent, 0)), stack(order, like)
         rows, owned = stack(width, like), stack(_BLOCK, np.int64(0))
-        needs_variance = kind != GAUSSIAN or len(misfits) > 0
-        inverse_scale = 1 / scale
+        needs_variance = case != GAUSSIAN or len(misfits) > 0
         for block in range(0, len(index), _BLOCK):
             count = 0
             for n in range(block, min(block + _BLOCK, len(index))):
@@ -135,8 +132,7 @@ def statistics_kernel(order: int, width: int) -> Kernel:
                     for k in range(1, order):
                         variance += nodes[k][size * width + size - 1]
                 level = index[n, noise_mode] + 1
-                reading = (value[n] - centre) * inverse_scale
-                pull, weight, misfit = sweep_response(kind, reading, mean, variance, noises[level])
+                pull, weight, misfit = sweep_response(case, value[n], mean, variance, noises[level])
                 if len(misfits):
                     misfits[0, level] += 1
                     misfits[1, level] += misfit
@@ -163,7 +159,7 @@ def statistics_kernel(order: int, width: int) -> Kernel:
         types.uint8[::1],
         MATRIX,
     )
-    return build(add_statistics, *arrays, *[types.int64] * 5, *[types.float64] * 2)
+    return build(add_statistics, *arrays, *[types.int64] * 5)
 
 
 @cache

@@ -83,7 +83,7 @@ def _update_node(
 
 @cache
 def filter_kernel(order: int, width: int) -> Kernel:
-    """The diagonal form: one Kalman step for each entry. `means` get f from before it."""
+    """The diagonal form: one Kalman step for each entry. `scores` get its prediction."""
 
     def filter_bass(
         nodes: Tables,
@@ -93,16 +93,17 @@ def filter_kernel(order: int, width: int) -> Kernel:
         index: Array,
         value: Array,
         noise: Array,
-        means: Array,
+        scores: Array,
     ) -> None:
         like = zeros64(width)
         gains = stack(order, like)
         for n in range(len(index)):
             cell = row(index, n)
-            means[n], variance = _linearise(nodes, cell, core, room, gains, rank, like)
+            mean, variance = _linearise(nodes, cell, core, room, gains, rank, like)
             noise_variance = noise[1] / noise[0]
             weight = 1 / (variance + noise_variance)
-            pull = (value[n] - means[n]) * weight
+            scores[n, 0], scores[n, 1] = mean, variance + noise_variance
+            pull = (value[n] - mean) * weight
             last = load(node(nodes[order - 1], cell[order - 1]), like)
             _update_core(core, row(room, order - 1), last, pull, weight)
             for k in range(order):
@@ -111,7 +112,7 @@ def filter_kernel(order: int, width: int) -> Kernel:
             noise[1] += 0.5 * noise_variance * (pull * pull * noise_variance + variance * weight)
 
     model = (tables(order, NODES), _CORE, NODES, types.int64)
-    return build(filter_bass, *model, INDEX, NUMBERS, NUMBERS, NUMBERS)
+    return build(filter_bass, *model, INDEX, NUMBERS, NUMBERS, NODES)
 
 
 @cache

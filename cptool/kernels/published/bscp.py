@@ -38,6 +38,7 @@ from cptool.kernels.simd.vector_math import largest
 
 Moments = tuple[Vec, Vec]
 Tables = tuple[Array, ...]
+Score = tuple[Any, Any]
 
 _AHEAD = 12
 _TOLERANCE = 1e-3
@@ -97,8 +98,8 @@ def _update_factor(
 
 
 @helper
-def _learn_entry(nodes: Tables, cell: Pointer, value: float, quadrature: Any, like: Vec) -> float:
-    """Update the nodes of one entry and return its mean. With no quadrature the noise is 1."""
+def _learn_entry(nodes: Tables, cell: Pointer, value: float, quadrature: Any, like: Vec) -> Score:
+    """Update the nodes of one entry and predict it. With no quadrature the noise is 1."""
     others, rows = stack(16, like), stack(8, row(nodes[0], 0))
     for k in range(len(nodes)):
         rows[k] = node(nodes[k], cell[k])
@@ -120,7 +121,7 @@ def _learn_entry(nodes: Tables, cell: Pointer, value: float, quadrature: Any, li
     for k in range(len(nodes)):
         rest = _read(others + 2 * k * width_of(like), like)
         _write(rows[k], _update_factor(_read(rows[k], like), rest, alpha, twice_beta, spread))
-    return mean
+    return mean, spread
 
 
 @helper
@@ -131,13 +132,14 @@ def _fetch(nodes: Tables, cell: Pointer, like: Vec) -> None:
 
 
 @helper
-def _stream(nodes: Tables, entries: Any, means: Array, quadrature: Any, like: Vec) -> None:
+def _stream(nodes: Tables, entries: Any, scores: Array, quadrature: Any, like: Vec) -> None:
     index, value = entries
     cells, order, last = row(index, 0), len(nodes), len(value) - 1
-    readings, results = row(value, 0), row(means, 0)
+    readings, results = row(value, 0), row(scores, 0)
     for n in range(len(value)):
         _fetch(nodes, cells + min(n + _AHEAD, last) * order, like)
-        results[n] = _learn_entry(nodes, cells + n * order, readings[n], quadrature, like)
+        score = _learn_entry(nodes, cells + n * order, readings[n], quadrature, like)
+        results[2 * n], results[2 * n + 1] = score
 
 
 @helper
@@ -151,8 +153,8 @@ def _natural(moments: Moments) -> Moments:
 @helper
 def _revisit(
     nodes: Tables, cell: Pointer, value: float, sites: Any, quadrature: Any, like: Vec
-) -> tuple[float, float]:
-    """Take an entry's site out and learn the entry again. Return its mean and the largest move.
+) -> tuple[Score, float]:
+    """Take an entry's site out and learn the entry again. Return its score and the largest move.
 
     An entry whose removal would leave no proper distribution stays as it is.
     """
@@ -168,12 +170,12 @@ def _revisit(
         _write(cavity + k * stride, (h - site_h, p - site_p))
         proper &= every(own[1] * site_p < 0.9999)
     if not proper:
-        return np.nan, 0.0
+        return (np.float32(np.nan), np.float32(np.nan)), 0.0
 
     noise[0], noise[1] = shape, rate
     for k in range(len(nodes)):
         _write(node(nodes[k], cell[k]), _natural(_read(cavity + k * stride, like)))
-    mean = _learn_entry(nodes, cell, value, quadrature, like)
+    score = _learn_entry(nodes, cell, value, quadrature, like)
     noise_site[0], noise_site[1] = noise[0] - shape, noise[1] - rate
     move = 0.0
     for k in range(len(nodes)):
@@ -181,12 +183,12 @@ def _revisit(
         (h, p), (cavity_h, cavity_p) = _natural(own), _read(cavity + k * stride, like)
         _write(site + k * stride, (h - cavity_h, p - cavity_p))
         move = max(move, largest(magnitude(own[0] - load(before + k * width_of(like), like))))
-    return mean, move
+    return score, move
 
 
 @helper
 def _propagate(
-    nodes: Tables, entries: Any, means: Array, noise: Array, room: Any, quadrature: Any, like: Vec
+    nodes: Tables, entries: Any, scores: Array, noise: Array, room: Any, quadrature: Any, like: Vec
 ) -> None:
     """Expectation propagation over batches with as many entries as `room` has sites."""
     index, value = entries
@@ -201,10 +203,10 @@ def _propagate(
             largest_move = 0.0
             for i in range(size):
                 n, site = start + i, (row(sites, i), row(noise_sites, i), row(noise, 0))
-                mean, move = _revisit(nodes, row(index, n), value[n], site, quadrature, like)
+                score, move = _revisit(nodes, row(index, n), value[n], site, quadrature, like)
                 largest_move = max(largest_move, move)
                 if sweep == 0:
-                    means[n] = mean
+                    scores[n, 0], scores[n, 1] = score
             if largest_move < _TOLERANCE or math.isnan(noise[0]):
                 break
 
@@ -217,7 +219,7 @@ def learn_kernel(order: int, width: int, lanes: int, batched: bool) -> Kernel:
     def learn_bscp(
         nodes: Tables,
         entries: tuple[Array, Array],
-        means: Array,
+        scores: Array,
         noise: Array,
         count: int,
         tabulated: bool,
@@ -231,14 +233,14 @@ def learn_kernel(order: int, width: int, lanes: int, batched: bool) -> Kernel:
         else:
             quadrature = None
         if batched:
-            _propagate(nodes, entries, means, noise, room, quadrature, zeros32(width))
+            _propagate(nodes, entries, scores, noise, room, quadrature, zeros32(width))
         else:
-            _stream(nodes, entries, means, quadrature, zeros32(width))
+            _stream(nodes, entries, scores, quadrature, zeros32(width))
 
     entries = types.Tuple([INDEX, NUMBERS])
     room = types.Tuple([TABLE, types.float64[:, ::1], types.int64])
     return build(
-        learn_bscp, tables(order), entries, NUMBERS, NUMBERS, types.int64, types.boolean, room
+        learn_bscp, tables(order), entries, TABLE, NUMBERS, types.int64, types.boolean, room
     )
 
 

@@ -10,7 +10,7 @@ from numba import types
 
 from cptool.entries import Array
 from cptool.kernels.compiler import INDEX, NUMBERS, Kernel, build, helper, tables
-from cptool.kernels.probit import inverse_mills
+from cptool.kernels.likelihoods import inverse_mills
 from cptool.kernels.published.conjugate import NODES, second_moment, solve_node, to_natural
 from cptool.kernels.simd.pointers import Pointer, node, node_or_unseen, row, stack
 from cptool.kernels.simd.vector import Vec, fill, load, magnitude, store, total, width_of, zeros64
@@ -19,6 +19,14 @@ Tables = tuple[Array, ...]
 Batch = tuple[Array, Array, Array, int, int]
 
 _TOLERANCE = 1e-3
+
+
+def noise_variance(noise: Array) -> float:
+    """The mean of 1 / tau, or 1 over the mean of tau until the former exists."""
+    return noise[1] / (noise[0] - 1 if noise[0] > 1.25 else noise[0])
+
+
+_noise_variance = helper(noise_variance)
 
 
 @helper
@@ -135,7 +143,7 @@ def _learn_batch(
 
 @cache
 def learn_kernel(order: int, width: int) -> Kernel:
-    """`moments` get those of f from before each batch; the variances only under binary noise.
+    """`moments` get those of each score from before its batch.
 
     `priors` is room for a row for each node that a batch may touch.
     """
@@ -149,15 +157,14 @@ def learn_kernel(order: int, width: int) -> Kernel:
         priors: Array,
         settings: tuple[int, int, bool],
     ) -> None:
-        (index, targets, members, batch_size), (rank, _, binary) = entries, settings
+        (index, targets, members, batch_size), rank = entries, settings[0]
         like = zeros64(width)
         room = (priors, stack(lines, like))
         for start in range(0, len(index), batch_size):
             stop = min(start + batch_size, len(index))
             for n in range(start, stop):
                 moments[0, n] = _mean(nodes, row(index, n), like)
-                if binary:
-                    moments[1, n] = _variance(nodes, row(index, n), rank, like)
+                moments[1, n] = _variance(nodes, row(index, n), rank, like) + _noise_variance(noise)
             _learn_batch(nodes, (index, targets, members, start, stop), noise, room, settings, like)
 
     entries = types.Tuple([INDEX, NUMBERS, types.int64[:, ::1], types.int64])

@@ -17,7 +17,7 @@ from cptool.kernels.plus.gaussian_node import (
     kalman_step,
     start,
 )
-from cptool.kernels.plus.noise import BINARY, filter_response, level_of, predictive_variance
+from cptool.kernels.plus.noise import level_of, predictive_variance, take_reading
 from cptool.kernels.simd.pointers import node, row, stack
 from cptool.kernels.simd.vector import load, store, zeros32
 from cptool.kernels.time.tracking import LAST_TIME, advance, look_ahead, open_step
@@ -42,18 +42,17 @@ def time_filter_kernel(order: int, width: int) -> Kernel:
         value: Array,
         time: Array,
         visits: Array,
-        means: Array,
+        scores: Array,
         asked_index: Array,
         asked_time: Array,
         answers: Array,
         size: int,
         seed: int,
-        kind: int,
+        case: int,
         variable_mode: int,
-        centre: float,
-        scale: float,
+        learns_noise: bool,
     ) -> int:
-        """As `plus.filter_entries`. Asked cells, which are in time order, get a mean and a variance
+        """As `plus.filter`. Asked cells, which are in time order, get a mean and a variance
         in `answers` as the stream moves past their time. Returns how many did."""
         like = zeros32(width)
         nodes = stack(order, row(jitter, 0))
@@ -78,10 +77,9 @@ def time_filter_kernel(order: int, width: int) -> Kernel:
                     )
                 mean = find_slopes(nodes, order, size, work, like)
                 variance = find_gains(nodes, order, size, work, gains, like)
-                if kind != BINARY:
-                    level = level_of(levels, row(asked_index, answered), variable_mode)
-                    variance = predictive_variance(level, variance) * scale * scale
-                answers[answered, 0], answers[answered, 1] = centre + scale * mean, variance
+                level = level_of(levels, row(asked_index, answered), variable_mode)
+                answers[answered, 0] = mean
+                answers[answered, 1] = predictive_variance(level, variance)
                 answered += 1
 
             late = time[n] < present[NOW]
@@ -98,15 +96,16 @@ def time_filter_kernel(order: int, width: int) -> Kernel:
                     advance(this, anchor, track, dynamics[k], time[n], work, size, like)
                 nodes[k] = this
             level = level_of(levels, row(index, n), variable_mode)
-            reading = (value[n] - centre) / scale
             mean = find_slopes(nodes, order, size, work, like)
             variance = find_gains(nodes, order, size, work, gains, like)
-            pull, root_weight = filter_response(kind, reading, mean, variance, level, False)
+            scores[n, 0], scores[n, 1] = mean, predictive_variance(level, variance)
+            pull, root_weight = take_reading(
+                case, learns_noise, value[n], mean, variance, level, False
+            )
             for k in range(order):
                 kalman_step(nodes[k], gains + k * width, pull, root_weight, size, like)
                 if is_delicate(level):
                     keep_learning(nodes[k], row(modes[k], 0), work + k * width, 0.0, size, like)
-            means[n] = centre + scale * mean
         return answered
 
     state = (
@@ -118,5 +117,5 @@ def time_filter_kernel(order: int, width: int) -> Kernel:
         TABLE,
         MATRIX,
     )
-    data = (INDEX, NUMBERS, NUMBERS, VISITS, NUMBERS, INDEX, NUMBERS, MATRIX)
-    return build(filter_in_time, *state, *data, *[types.int64] * 4, *[types.float64] * 2)
+    data = (INDEX, NUMBERS, NUMBERS, VISITS, TABLE, INDEX, NUMBERS, MATRIX)
+    return build(filter_in_time, *state, *data, *[types.int64] * 4, types.boolean)

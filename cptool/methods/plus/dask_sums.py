@@ -1,32 +1,16 @@
 """Adding up a sweep's statistics on a Dask cluster. Entries travel once, and nodes each sweep."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
 from typing import Any
 
 from cptool.entries import Array, Entries
-from cptool.errors import CptoolError, NotApplicable
+from cptool.errors import CptoolError
 from cptool.methods.plus.sums import LocalSums, Request, ThreadPool, Totals
 
 _ATTEMPTS = 5
 _PATIENCE_SECONDS = 60
-
-
-@contextmanager
-def connected(address: str) -> Iterator[Any]:
-    """A client of the scheduler at `address`."""
-    try:
-        from distributed import Client
-    except ImportError as error:
-        raise NotApplicable("a scheduler needs Dask: install the extra `dask`") from error
-    try:
-        client = Client(address, timeout=10, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise CptoolError(f"cannot reach a Dask scheduler at {address}: {error}") from error
-    with client:
-        yield client
 
 
 class DaskSums:

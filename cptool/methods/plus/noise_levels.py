@@ -14,8 +14,6 @@ from cptool.kernels.plus.noise import (
     SETTLED,
     STRETCH,
 )
-from cptool.methods.probit import probability
-from cptool.methods.settings import NOISES
 from cptool.methods.shared.node_table import NodeTable
 
 STARTING_NOISE = 0.1
@@ -31,17 +29,16 @@ def pooled_means(counts: Array, sums: Array, strength: float) -> Array:
 
 
 class NoiseLevels:
-    """Variances are in units of the values' scale. See `kernels.noise` for a level's row."""
+    """Learned, unless the variance is `fixed`. See `kernels.plus.noise` for a level's row."""
 
-    def __init__(self, noise: str, variable_mode: int | None) -> None:
-        self.binary = noise == "binary"
-        self.kind = NOISES.index(noise)
+    def __init__(self, fixed: float | None, variable_mode: int | None) -> None:
+        self.fixed = fixed
         self.variable_mode = -1 if variable_mode is None else variable_mode
         self.table = NodeTable(LEVEL_LENGTH, np.float64)
         self.reset()
 
     def reset(self, first_row: int = 0) -> None:
-        noise = 1.0 if self.binary else STARTING_NOISE
+        noise = self.fixed or STARTING_NOISE
         self.table.rows[first_row:] = (_STARTING_COUNT, _STARTING_COUNT * noise, noise, 1, 0)
 
     def grow(self, shape: tuple[int, ...]) -> None:
@@ -60,7 +57,7 @@ class NoiseLevels:
 
     def estimate(self, counts: Array, misfits: Array) -> None:
         """Set each level to its entries' mean misfit, as one sweep over them found it."""
-        if not self.binary:
+        if not self.fixed:
             rows = self.table.rows
             rows[:, COUNT] = np.minimum(counts + _POOLED_ENTRIES, _COUNT_AFTER_FIT)
             rows[:, SETTLED] = pooled_means(counts, misfits, _POOLED_ENTRIES) + LEAST_NOISE
@@ -70,23 +67,17 @@ class NoiseLevels:
         """Make intervals cover, from fitted entries: each is scored as if it had been left out."""
         noise = self.variances()[levels]
         squared_scores = np.square(error) / np.maximum(noise - variance, 0.1 * noise)
-        for level, row in enumerate(self.table.rows):
+        for level, row in enumerate(() if self.fixed else self.table.rows):
             own = squared_scores[levels == level]
             enough = len(own) >= _FEWEST_TO_CALIBRATE
             row[STRETCH] = max(np.quantile(own, COVERAGE) / COVERED_SQUARE, 0.05) if enough else 1
             row[SCORED] = len(own)
 
-    def prediction(
-        self, index: Array, mean: Array, variance: Array, centre: float, scale: float
-    ) -> Prediction:
-        """From the moments of f, which it overwrites, to those of a reading."""
-        if self.binary:
-            return probability(mean, variance)
-        mean *= scale
-        mean += centre
+    def prediction(self, index: Array, mean: Array, variance: Array) -> Prediction:
+        """From the moments of f, which it overwrites, to those of the score."""
         if len(variance) < len(mean):
             return Prediction(mean, None)
         rows = self.rows_of(index)
         variance += self.variances()[rows]
-        variance *= self.table.rows[rows, STRETCH] * scale**2
+        variance *= self.table.rows[rows, STRETCH]
         return Prediction(mean, variance)

@@ -9,8 +9,10 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from cptool.entries import Array, Entries
+from cptool.kernels.likelihoods import CASES
 from cptool.kernels.plus.sweep import statistics_kernel
 from cptool.kernels.simd.vector import padded
+from cptool.likelihoods.base import Likelihood
 from cptool.methods.shared.node_table import aligned_zeros
 
 _APART = 128  # spare room, so that two threads never count in one cache line
@@ -22,10 +24,9 @@ class Request(NamedTuple):
     modes: tuple[Array, ...]
     mode: int
     size: int
-    noise_kind: int
+    likelihood: Likelihood
     noise_mode: int
     noises: Array
-    units: tuple[float, float]
     wants_misfits: bool
 
     def empty_statistics(self) -> Array:
@@ -34,7 +35,7 @@ class Request(NamedTuple):
 
 
 class Totals(NamedTuple):
-    """See `kernels.sweep`. The totals of separate entries add up."""
+    """See `kernels.plus.sweep`. The totals of separate entries add up."""
 
     statistics: Array
     misfits: Array
@@ -92,6 +93,7 @@ class Tally:
 
     def __init__(self, request: Request, shares: Sequence[range], counts: Array) -> None:
         self.request, self.shares = request, shares
+        self._case = CASES.index(request.likelihood.kernel)
         self._kernel = statistics_kernel(len(request.modes), padded(request.size))
         self._recent, self._busy = request.empty_statistics(), counts > np.iinfo(np.uint8).max
         self._earlier = aligned_zeros(int(self._busy.sum()), self._recent.shape[1])
@@ -111,8 +113,7 @@ class Tally:
                 self._turns[share],
                 self._misfits[share],
             ),
-            *(request.mode, share.start, request.size, request.noise_kind, request.noise_mode),
-            *request.units,
+            *(request.mode, share.start, request.size, self._case, request.noise_mode),
         )
 
     def totals(self) -> Totals:

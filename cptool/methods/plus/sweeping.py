@@ -1,26 +1,62 @@
 """Variational sweeps until the predictions settle, for static nodes and for trajectories."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import numba
 import numpy as np
 
-from cptool.entries import Array, Entries
+from cptool.cluster import connected
+from cptool.entries import Array, Cells, Entries, Prediction
 from cptool.errors import CptoolError
 from cptool.kernels.plus.noise import LEAST_NOISE
+from cptool.methods.contract import Method, State
 from cptool.methods.plus.full_filter import FullFilter
 from cptool.methods.plus.noise_levels import pooled_means
 from cptool.methods.plus.sums import LocalSums, Request, Sums, ThreadPool
 from cptool.methods.settings import Settings
 
-SWEEP_SETTINGS = frozenset({"sweeps", "threads", "device", "scheduler"})
 STRIDE = 1.3
 """Overshooting each update a little converges faster, and to better optima."""
 WATCHED_ENTRIES = 20_000
 POOLING = 250
 _ENTRIES_PER_THREAD = 25_000
+
+
+Filter = TypeVar("Filter", bound=FullFilter)
+
+
+class SweptMethod(Method, Generic[Filter]):
+    """A fit by sweeps. It leaves its result in a `filter`, which predicts and can carry on."""
+
+    uses = FullFilter.uses | {"sweeps", "threads", "device", "scheduler"}
+    noises, units = FullFilter.noises, FullFilter.units
+    filter_class: type[Filter]
+
+    def __init__(self, order: int, settings: Settings, variable_mode: int | None = None) -> None:
+        super().__init__(order, settings, variable_mode)
+        self.filter = self.filter_class(order, settings, variable_mode)
+        self.sweeps_taken = 0
+
+    @property
+    def online(self) -> Filter:
+        return self.filter
+
+    posterior = online
+
+    def _predict(self, cells: Cells, variance: bool) -> Prediction:
+        return self.filter._predict(cells, variance)
+
+    def predict_one(self, index: list[int]) -> float:
+        return self.filter.predict_one(index)
+
+    def state(self) -> State:
+        return self.filter.state()
+
+    def restore(self, state: Mapping[str, Array]) -> None:
+        self.filter.restore(state)
 
 
 @contextmanager
@@ -34,7 +70,7 @@ def start_sums(
         if settings.scheduler and settings.device:
             raise CptoolError("choose either a scheduler or a device, not both")
         if settings.scheduler:
-            from cptool.methods.plus.dask_sums import DaskSums, connected
+            from cptool.methods.plus.dask_sums import DaskSums
 
             with connected(settings.scheduler) as client:
                 yield DaskSums(client, parts, counts), pool
@@ -76,18 +112,17 @@ class Sweeper:
             if np.mean(np.square(after - before) / noise.variances()[levels]) < tolerance**2:
                 break
             before = after
-        centre, scale = self.method.scale.units()
         mean, variance = factors.moments(self.modes, self.watched.index, True)
-        noise.calibrate(levels, (self.watched.value - centre) / scale - mean, variance)
+        noise.calibrate(levels, self.watched.value - mean, variance)
         return taken
 
     def _sweep(self, noises: Array) -> Array:
         """Update every mode under these noise variances, and return the next ones."""
-        noise, size, units = self.method.noise, self.method.factors.size, self.method.scale.units()
+        noise, size = self.method.noise, self.method.factors.size
         for mode in range(len(self.modes)):
             last = mode == len(self.modes) - 1
             request = Request(
-                self.modes, mode, size, noise.kind, self.noise_mode, noises, units, last
+                self.modes, mode, size, self.method.likelihood, self.noise_mode, noises, last
             )
             statistics, misfits = self.sums.add_up(request)
             self.solve(mode, statistics)

@@ -1,11 +1,10 @@
-"""Adding up a sweep's statistics with torch, on any device. `kernels.sweep` has the terms."""
+"""Adding up a sweep's statistics with torch, on any device. `kernels.plus.sweep` has the terms."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
 from cptool.entries import Entries
-from cptool.kernels.plus.noise import BINARY, GROSS_IN_NOISE, GROSS_IN_SCALE, ROBUST
+from cptool.likelihoods.base import Likelihood
 from cptool.methods.plus.sums import Request, Totals
 from cptool.methods.shared.torch_device import torch_on
 
@@ -27,15 +26,14 @@ class TorchSums:
         sums = torch.zeros_like(tables[request.mode], dtype=torch.float64)
         noises = self._tensor(request.noises)
         misfits = noises.new_zeros((2, len(noises)))
-        centre, scale = request.units
         for part in self._parts:
             for batch in part.batches(_NUMBERS_AT_ONCE // size**2):
                 rows = self._tensor(batch.index).long() + 1
                 nodes = [table[rows[:, k]] for k, table in enumerate(tables)]
                 levels = rows[:, request.noise_mode]
-                value = self._tensor((batch.value - centre) / scale)
+                value = self._tensor(batch.value)
                 own = nodes.pop(request.mode)
-                terms, misfit = self._terms(own, nodes, value, noises[levels], request.noise_kind)
+                terms, misfit = self._terms(own, nodes, value, noises[levels], request.likelihood)
                 sums.index_add_(0, rows[:, request.mode], terms)
                 misfits.index_add_(1, levels, torch.stack([torch.ones_like(misfit), misfit]))
         statistics = request.empty_statistics()
@@ -48,7 +46,12 @@ class TorchSums:
         return self._torch.where(blocks[:, 1:2, :1] != 0, blocks, blocks[:1])
 
     def _terms(
-        self, own: Tensor, others: list[Tensor], value: Tensor, noise: Tensor, kind: int
+        self,
+        own: Tensor,
+        others: list[Tensor],
+        value: Tensor,
+        noise: Tensor,
+        likelihood: Likelihood,
     ) -> tuple[Tensor, Tensor]:
         """What each entry adds to its node, and its misfit."""
         x = own[:, 0]
@@ -63,24 +66,11 @@ class TorchSums:
         mean = (z * x).sum(1) + sum(other[:, 0, -1] for other in others)
         variance = (second * own[:, 1:]).sum((1, 2)) + ((z_with_f + cross) * x).sum(1)
         variance += sum(other[:, -1, -1] for other in others)
-        pull, weight, misfit = self._response(kind, value, mean.double(), variance, noise)
+        pull, weight, misfit = likelihood.response(
+            value, (mean.double(), variance), noise, False, self._torch
+        )
         slope = pull[:, None] * z - weight[:, None] * z_with_f
         return self._torch.cat([slope[:, None], weight[:, None, None] * second], 1), misfit
-
-    def _response(
-        self, kind: int, value: Tensor, mean: Tensor, variance: Tensor, noise: Tensor
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        if kind == BINARY:
-            margin = (2 * value - 1) * mean
-            log_ratio = -(margin**2) / 2 - self._torch.special.log_ndtr(margin)
-            ratio = log_ratio.exp() / math.sqrt(2 * math.pi)
-            return (2 * value - 1) * ratio, ratio * (margin + ratio), 0 * mean
-        misfit = (value - mean) ** 2 + variance
-        weight = 1 / noise
-        if kind == ROBUST:
-            gross = (GROSS_IN_NOISE * noise).minimum(GROSS_IN_SCALE * (1 + noise))
-            weight = weight / (1 + (misfit / gross) ** 3)
-        return weight * (value - mean), weight, weight * noise * misfit
 
 
 def _outer(vectors: Tensor) -> Tensor:

@@ -6,9 +6,9 @@ import numpy as np
 
 from cptool.entries import Array, Cells, Entries, Prediction
 from cptool.kernels.point.least_squares import predict_kernel
-from cptool.methods.contract import State
-from cptool.methods.posterior import Factored, Gaussians, Scaling
-from cptool.methods.shared.table_method import TableMethod, require_finite, without_bias
+from cptool.methods.contract import State, require_finite
+from cptool.methods.posterior import Gaussians, Posterior
+from cptool.methods.shared.table_method import TableMethod, without_bias
 
 
 class PointMethod(TableMethod):
@@ -50,13 +50,15 @@ def cp_means(factors: tuple[Array, ...], index: Array) -> Array:
     return means
 
 
-class PointCP(PointMethod, Factored):
-    def nodes(self, mode: int, index: Array, covariance: bool = True) -> Gaussians:
+class PointCP(PointMethod, Posterior):
+    def nodes(
+        self, mode: int, index: Array, covariance: bool = True, time: Array | None = None
+    ) -> Gaussians:
         return without_bias(self.tables[mode].take(index, slice(self.rank)))
 
     def set_nodes(self, mode: int, index: Array, nodes: Gaussians, counts: Array) -> None:
         self._put(mode, index, self._pad(nodes.mean[:, :-1]))
 
-    def scaling(self) -> Scaling:
+    def noise_variances(self) -> Array:
         # An exact fit has no error, but fold-in divides by the noise.
-        return Scaling(0.0, 1.0, np.maximum(self.shared["noise"], 1e-30))
+        return np.maximum(self.shared["noise"], 1e-30)

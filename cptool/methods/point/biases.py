@@ -6,11 +6,11 @@ from cptool.entries import Array, Cells, Entries
 from cptool.methods.contract import State
 from cptool.methods.point.alternating import Alternating, Sweep
 from cptool.methods.point.base import PointCP
-from cptool.methods.posterior import Gaussians, Scaling
+from cptool.methods.posterior import Gaussians
 
 
 class Biases(Alternating, PointCP):
-    """Ridge regression on the ids. It has no factors: a `Factored` node is its bias alone."""
+    """Ridge regression on the ids. It has no factors: a `Posterior` node is its bias alone."""
 
     uses = frozenset({"seed", "ridge", "sweeps"})
     has_biases = True
@@ -46,16 +46,19 @@ class Biases(Alternating, PointCP):
         return sweep
 
     def _means(self, cells: Cells) -> Array:
-        means = np.full(len(cells), self.shared["centre"][0])
+        means = np.full(len(cells), self.offset)
         for table, column in zip(self.tables, cells.index.T, strict=True):
             means += table.take(column, slice(1))[:, 0]
         return means
 
-    def nodes(self, mode: int, index: Array, covariance: bool = True) -> Gaussians:
+    def nodes(
+        self, mode: int, index: Array, covariance: bool = True, time: Array | None = None
+    ) -> Gaussians:
         return Gaussians(self.tables[mode].take(index, slice(1)), None)
 
     def set_nodes(self, mode: int, index: Array, nodes: Gaussians, counts: Array) -> None:
         self._put(mode, index, self._pad(nodes.mean[:, -1:]))
 
-    def scaling(self) -> Scaling:
-        return super().scaling()._replace(centre=float(self.shared["centre"][0]))
+    @property
+    def offset(self) -> float:
+        return float(self.shared["centre"][0])

@@ -3,10 +3,10 @@
 import numpy as np
 
 from cptool.entries import Entries
+from cptool.methods.contract import require_finite
 from cptool.methods.point.alternating import Groups, without
 from cptool.methods.point.base import PointCP
 from cptool.methods.shared.grouping import distinct_cells
-from cptool.methods.shared.table_method import require_finite
 
 _SWEEPS = 50
 _TOLERANCE = 1e-4

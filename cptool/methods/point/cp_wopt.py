@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from cptool.entries import Array, Entries
+from cptool.methods.contract import require_finite
 from cptool.methods.point.base import PointCP
-from cptool.methods.shared.table_method import require_finite
 from cptool.methods.shared.torch_device import torch_on
 
 _TOLERANCE = 1e-6

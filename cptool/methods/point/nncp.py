@@ -3,6 +3,7 @@
 import numpy as np
 
 from cptool.entries import Entries
+from cptool.likelihoods.scaling import Units
 from cptool.methods.contract import State
 from cptool.methods.point.alternating import Sweep
 from cptool.methods.point.cp_als import CPALS
@@ -20,7 +21,7 @@ class NNCP(CPALS):
     tensors, where it costs little, get more sweeps and the best of several starts.
     """
 
-    non_negative = True
+    units = Units.NON_NEGATIVE
     tolerance = 1e-5
 
     def _most_sweeps(self, count: int) -> int:

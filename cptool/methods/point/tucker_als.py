@@ -5,12 +5,11 @@ from collections.abc import Callable
 import numpy as np
 
 from cptool.entries import Array, Cells, Entries
-from cptool.methods.contract import State
+from cptool.methods.contract import State, require_finite
 from cptool.methods.point.alternating import Alternating, Groups, Sweep
 from cptool.methods.point.base import cp_means
 from cptool.methods.point.fibres import Fibres
 from cptool.methods.shared.core import starting_core, times_each_mode
-from cptool.methods.shared.table_method import require_finite
 
 Operator = Callable[[Array], Array]
 

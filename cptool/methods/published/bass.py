@@ -9,13 +9,13 @@ from functools import cache, reduce
 
 import numpy as np
 
-from cptool.entries import Array, Entries
+from cptool.entries import Array, Entries, Prediction
 from cptool.errors import Breakdown
 from cptool.kernels.published.bass import absorb_kernel, gather_kernel
+from cptool.methods.contract import require_finite
 from cptool.methods.published.sparse_core import SparseCore, spike_and_slab
 from cptool.methods.shared.grouping import by_node
 from cptool.methods.shared.node_table import require_memory
-from cptool.methods.shared.table_method import require_finite
 
 REFRESH_EVERY = 5
 _DAMPING = 0.05
@@ -34,19 +34,19 @@ class BASSTucker(SparseCore):
         return self.rank * (self.rank + 1) // 2
 
     @np.errstate(over="ignore", invalid="ignore")  # each batch checks for divergence
-    def _learn(self, entries: Entries, shape: tuple[int, ...]) -> Array:
+    def _learn(self, entries: Entries, shape: tuple[int, ...]) -> Prediction:
         size = min(self.batch_size, len(entries))
         if size > self.default_batch_size:
             products = self._pair_count ** ((self.order + 1) // 2)
             require_memory(24 * size * products, f"a batch of {size:,} entries")
         self._grow(shape)
         try:
-            return np.concatenate([self._learn_batch(batch) for batch in entries.batches(size)])
+            return Prediction.join([self._learn_batch(batch) for batch in entries.batches(size)])
         except np.linalg.LinAlgError as error:
             raise Breakdown("the core became singular; standardise the values") from error
 
-    def _learn_batch(self, batch: Entries) -> Array:
-        noise = self.shared["noise"]
+    def _learn_batch(self, batch: Entries) -> Prediction:
+        before, noise = self._predict(batch, True), self.shared["noise"]
         tau, core = noise[0] / noise[1], self._core[0].ravel()
         pair_of = _pair_numbers(self.order, self.rank)
         folded = np.bincount(pair_of.ravel(), np.outer(core, core).ravel())
@@ -55,16 +55,14 @@ class BASSTucker(SparseCore):
         )
         for mode, table in enumerate(self.rows):
             slopes, pairs = _contract(core, firsts, mode), _contract(folded, seconds, mode)
-            if mode == 0:
-                means = np.einsum("nr,nr->n", slopes, firsts[0])
             column = batch.index[:, mode].copy()
             slopes *= batch.value[:, None]
             absorb_kernel(self.width)(table, column, by_node(column), slopes, pairs, tau)
             firsts[mode], seconds[mode] = self._gather(batch, mode)
         firsts[0] *= batch.value[:, None]
         self._solve_core(_sum_krons(seconds).take(pair_of), _sum_krons(firsts), batch.value, tau)
-        require_finite(means, noise)
-        return means
+        require_finite(before.mean, noise)
+        return before
 
     def _gather(self, batch: Entries, mode: int) -> tuple[Array, Array]:
         moments = np.empty((len(batch), self.rank)), np.empty((len(batch), self._pair_count))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cptool.entries import Array, Entries
+from cptool.entries import Entries, Prediction
 from cptool.kernels.published.bass import filter_kernel
 from cptool.methods.published.sparse_core import SparseCore, spike_and_slab
 
@@ -14,21 +14,21 @@ class BASSTuckerADF(SparseCore):
 
     core_variance = 1.0
 
-    def _learn(self, entries: Entries, shape: tuple[int, ...]) -> Array:
+    def _learn(self, entries: Entries, shape: tuple[int, ...]) -> Prediction:
         self._grow(shape)
         kernel, model = filter_kernel(self.order, self.width), self._kernel_model()
         noise, steps = self.shared["noise"], self.shared["steps"]
-        means, start = np.empty(len(entries)), 0
+        scores, start = np.empty((len(entries), 2)), 0
         while start < len(entries):
             stop = min(start + REFRESH_EVERY - int(steps[0]) % REFRESH_EVERY, len(entries))
             part = slice(start, stop)
-            kernel(*model, entries.index[part], entries.value[part], noise, means[part])
+            kernel(*model, entries.index[part], entries.value[part], noise, scores[part])
             steps += stop - start
             if steps[0] % REFRESH_EVERY == 0:
                 self._refresh_sites()
             start = stop
-        self._require_tracking(entries, means)
-        return means
+        self._require_tracking(entries, scores)
+        return Prediction(*scores.T)
 
     @np.errstate(all="ignore")  # elements with no proper cavity are left as they are
     def _refresh_sites(self) -> None:

@@ -6,7 +6,7 @@ from cptool.entries import Array, Cells, Entries, Prediction
 from cptool.errors import Breakdown
 from cptool.kernels.published.bscp import learn_kernel, predict_kernel
 from cptool.methods.contract import State, StreamingMethod
-from cptool.methods.posterior import Factored, Gaussians, Scaling
+from cptool.methods.posterior import Gaussians, Posterior
 from cptool.methods.shared.node_table import require_memory
 from cptool.methods.shared.table_method import (
     TableMethod,
@@ -18,7 +18,7 @@ from cptool.methods.shared.table_method import (
 BATCH_SWEEPS = 20
 
 
-class BSCP1(TableMethod, StreamingMethod, Factored):
+class BSCP1(TableMethod, StreamingMethod, Posterior):
     """Assumed density filtering of a CP model, with the noise variance fixed at 1."""
 
     uses = frozenset({"rank", "seed", "batch_size", "sweeps"})
@@ -39,22 +39,22 @@ class BSCP1(TableMethod, StreamingMethod, Factored):
         shape, rate, _ = self.shared["noise"]
         return float(rate / shape)
 
-    def _learn(self, entries: Entries, shape: tuple[int, ...]) -> Array:
+    def _learn(self, entries: Entries, shape: tuple[int, ...]) -> Prediction:
         self._grow(shape)
         batched = self.batch_size > 1
-        means = np.empty(len(entries))
+        scores = np.empty((len(entries), 2), np.float32)
         learn_kernel(self.order, self.width, self._lanes, batched)(
             self.rows,
             (entries.index, entries.value),
-            means,
+            scores,
             self.shared["noise"],
             self.settings.nodes,
             self.settings.quadrature == "tabulated",
             self._room_for_sites(min(self.batch_size, len(entries))),
         )
         self._check_noise()
-        self._require_tracking(entries, means)
-        return means
+        self._require_tracking(entries, scores)
+        return Prediction(*scores.T)
 
     def _room_for_sites(self, count: int) -> tuple[Array, Array, int]:
         length = 2 * self.order * self.width
@@ -72,7 +72,9 @@ class BSCP1(TableMethod, StreamingMethod, Factored):
         variances += self.noise_variance
         return Prediction(means, variances if variance else None)
 
-    def nodes(self, mode: int, index: Array, covariance: bool = True) -> Gaussians:
+    def nodes(
+        self, mode: int, index: Array, covariance: bool = True, time: Array | None = None
+    ) -> Gaussians:
         rows = self.tables[mode].take(index).reshape(len(index), 2, self.width)[..., : self.rank]
         diagonal = rows[:, 1, :, None] * np.eye(self.rank) if covariance else None
         return without_bias(rows[:, 0], diagonal)
@@ -83,8 +85,8 @@ class BSCP1(TableMethod, StreamingMethod, Factored):
         precision = np.linalg.inv(factor_covariance(nodes, counts)).diagonal(axis1=1, axis2=2)
         self._put(mode, index, np.hstack([self._pad(nodes.mean[:, :-1]), self._pad(1 / precision)]))
 
-    def scaling(self) -> Scaling:
-        return Scaling(0.0, 1.0, np.array([self.noise_variance]))
+    def noise_variances(self) -> Array:
+        return np.array([self.noise_variance])
 
 
 class BSCP2(BSCP1):

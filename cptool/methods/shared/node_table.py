@@ -1,6 +1,7 @@
 """The nodes of one mode, in an array that grows as their ids arrive."""
 
 import os
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -53,6 +54,18 @@ class NodeTable:
     def take(self, index: Array, columns: slice = slice(None)) -> Array:
         """Copies of these nodes' rows, with the unseen row for an index out of range."""
         return self.rows[np.where((index >= 0) & (index < len(self)), index + 1, 0), columns]
+
+    def undo_point(self, index: Array) -> Callable[[], None]:
+        """A call that puts these nodes back as they are now, and drops any that were added."""
+        size = len(self.rows)
+        rows = slice(size) if len(index) >= size else index[index < size - 1] + 1
+        saved = self.rows[rows].copy()
+
+        def undo() -> None:
+            self.rows[size:], self.rows[rows] = 0, saved
+            self.rows = self.rows[:size]
+
+        return undo
 
     def restore(self, rows: Array) -> None:
         if rows.ndim != 2 or rows.shape[1] != self.rows.shape[1] or not len(rows):

@@ -1,6 +1,6 @@
 """What the paper's methods and the baselines share: a table of nodes for each mode."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -9,7 +9,7 @@ from cptool.entries import Array, Entries
 from cptool.errors import Breakdown
 from cptool.kernels.seeding import uniform_starts
 from cptool.kernels.simd.vector import padded
-from cptool.methods.contract import Method, State
+from cptool.methods.contract import Method, State, require_finite
 from cptool.methods.posterior import Gaussians
 from cptool.methods.settings import Settings
 from cptool.methods.shared.node_table import NodeTable
@@ -17,7 +17,6 @@ from cptool.methods.shared.node_table import NodeTable
 START_MEAN, START_VARIANCE = 1 / 2, 1 / 12
 """The moments of a Uniform(0, 1) start."""
 
-_DIVERGED = "the method diverged on these values; standardise them or use another"
 _SETTLING = 2000
 _DWARFS = 100
 
@@ -77,7 +76,18 @@ class TableMethod(Method):
         if len(learned) >= _SETTLING:
             wildest = np.abs(self.predict(learned[-_SETTLING:], variance=False).mean).max()
             if wildest > _DWARFS and wildest > _DWARFS * np.abs(learned.value).max():
-                raise Breakdown(_DIVERGED)
+                raise Breakdown
+
+    def undo_point(self, entries: Entries) -> Callable[[], None]:
+        shared = {name: array.copy() for name, array in self.shared.items()}
+        undos = list(map(NodeTable.undo_point, self.tables, entries.index.T))
+
+        def undo() -> None:
+            self.shared = shared
+            for undo_table in undos:
+                undo_table()
+
+        return undo
 
     def state(self) -> State:
         return {f"mode{mode}": rows for mode, rows in enumerate(self.rows)} | self.shared
@@ -90,7 +100,7 @@ class TableMethod(Method):
 
 
 def without_bias(mean: Array, covariance: Array | None = None) -> Gaussians:
-    """Factors as `Factored` gives them, with a bias that is exactly zero."""
+    """Factors as `Posterior` gives them, with a bias that is exactly zero."""
     if covariance is not None:
         covariance = np.pad(covariance.astype(float), ((0, 0), (0, 1), (0, 1)))
     return Gaussians(np.pad(mean.astype(float), ((0, 0), (0, 1))), covariance)
@@ -101,8 +111,3 @@ def factor_covariance(nodes: Gaussians, counts: Array) -> Array:
     if nodes.covariance is not None:
         return nodes.covariance[:, :-1, :-1]
     return np.eye(nodes.mean.shape[1] - 1) / (1 + counts[:, None, None])
-
-
-def require_finite(*arrays: Array) -> None:
-    if not all(np.isfinite(array).all() for array in arrays):
-        raise Breakdown(_DIVERGED)

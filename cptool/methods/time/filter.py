@@ -1,6 +1,6 @@
 """bscp-time as a filter: one pass in time order, keeping only the present state of each node."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -12,9 +12,9 @@ from cptool.kernels.time.motion import RATE, VARIANCE
 from cptool.methods.contract import State
 from cptool.methods.plus.full_filter import FullFilter
 from cptool.methods.posterior import Gaussians
-from cptool.methods.probit import probability
 from cptool.methods.settings import Settings
 from cptool.methods.shared.node_table import NodeTable, aligned_zeros
+from cptool.methods.time.trajectories import Trajectories
 
 STARTING_RATE = 0.1
 # Of factors and of biases. What all entries share at a time starts out as a shift.
@@ -24,7 +24,10 @@ _CELLS_AT_ONCE = 2048
 
 
 class BSCPTime(FullFilter):
-    """The last mode of `factors` is the clock. See docs/time.md for the derivation."""
+    """The last mode of `factors` is the clock. See docs/time.md for the derivation.
+
+    It knows only the present, unless a smoother has given it a `history`.
+    """
 
     timed = True
 
@@ -43,6 +46,7 @@ class BSCPTime(FullFilter):
         self.dynamics[-1, VARIANCE] = np.take(CLOCK_VARIANCES, is_bias)
         self.dynamics[:, tracking.COUNTERS, tracking.UNIT] = 1
         self.present = np.array([-np.inf, 0])
+        self.history: list[Trajectories] = []
         self._ask(Cells(index=np.empty((0, order)), time=np.empty(0)))
 
     @property
@@ -54,62 +58,57 @@ class BSCPTime(FullFilter):
         """How many entries came after later ones. They were learned at the present state."""
         return int(self.present[LATE])
 
+    def remarks(self) -> list[str]:
+        remark = (
+            f"{self.late:,} of the model's {self.seen:,} entries came late, and were learned as of "
+            "the latest time before them; sort the rows by time, or use fit."
+        )
+        return [remark] * bool(self.late)
+
+    @property
     def span(self) -> tuple[float, float]:
-        """The times that can be looked at without forecasting."""
-        return self.now, self.now
+        times = self.history[-1].times if self.history else [self.now]
+        return float(times[0]), float(times[-1])
 
-    def _fit(self, entries: Entries, shape: tuple[int, ...]) -> None:
-        self._learn(entries[np.argsort(np.asarray(entries.time), kind="stable")], shape)
+    def admit(self, entries: Entries) -> tuple[int, ...]:
+        shape, seen = super().admit(entries), self.seen + len(entries)
+        late = self.late + np.count_nonzero(entries.time < self._latest_times(entries))
+        if late > max(seen / 2, _FEWEST_TO_JUDGE_ORDER):
+            raise CptoolError(
+                f"{late:,} of {seen:,} entries came after later ones, and a filter needs time "
+                "order; use `cptool fit`, or sort the entries by time"
+            )
+        return shape
 
-    def fit_parts(self, parts: Sequence[Entries]) -> None:
-        self.fit(Entries.join(parts))
+    def _latest_times(self, entries: Entries) -> Array:
+        return np.maximum.accumulate(np.maximum(np.asarray(entries.time), self.now))
 
-    def fit_holding_out(self, entries: Entries, held: Array) -> Prediction:
-        order = np.argsort(np.asarray(entries.time), kind="stable")
-        _, (mean, variance) = self.learn_holding_out(entries[order], held[order])
-        back = np.argsort(order[held[order]])
-        return Prediction(mean[back], None if variance is None else variance[back])
-
-    def learn_holding_out(self, entries: Entries, held: Array) -> tuple[Array, Prediction]:
-        """As `learn`, but entries in the mask `held` are only predicted, as their time goes by."""
+    def learn_holding_out(self, entries: Entries, held: Array) -> Prediction:
+        """Each held entry is predicted as its time goes by."""
         self._check(entries)
         asked = entries[held]
-        asked.time = np.maximum.accumulate(np.maximum(np.asarray(entries.time), self.now))[held]
+        asked.time = self._latest_times(entries)[held]
         answers = self._ask(asked)
-        means = np.empty(len(entries))
-        means[~held] = self.learn(entries[~held])
-        passed = len(asked) - len(self._asked)
-        if self.noise.binary:
-            answers[:] = np.array(probability(answers[:, 0], answers[:, 1])).T
-        answers[passed:] = np.array(self.predict(self._asked)).T
-        self._ask(asked[:0])
-        mean, variance = answers.T.copy()
-        means[held] = mean
-        return means, Prediction(mean, variance)
+        try:
+            learned = self.learn(entries[~held])
+            answers[len(asked) - len(self._asked) :] = np.array(self.predict(self._asked)).T
+        finally:
+            self._ask(asked[:0])
+        return Prediction.merged(held, learned, Prediction(*answers.T))
 
     def _ask(self, cells: Cells) -> Array:
         self._asked, self._answers = cells, np.zeros((len(cells), 2))
         return self._answers
 
-    def _learn(self, entries: Entries, shape: tuple[int, ...]) -> Array:
-        means = super()._learn(entries, shape)
-        late = self.late
-        if late > max(self.seen / 2, _FEWEST_TO_JUDGE_ORDER):
-            raise CptoolError(
-                f"{late:,} of {self.seen:,} entries came after later ones, and a filter needs time "
-                "order; use `cptool fit`, or sort the entries by time"
-            )
-        return means
-
-    def _grow(self, shape: tuple[int, ...]) -> None:
-        super()._grow((*shape, 1))
+    def grow(self, shape: tuple[int, ...]) -> None:
+        super().grow((*shape, 1))
         for table, anchors, tracks in zip(
             self.factors.tables, self.anchors, self.tracks, strict=True
         ):
             anchors.grow(len(table))
             tracks.grow(len(table))
 
-    def _filter(self, entries: Entries, visits: Array, means: Array) -> None:
+    def _filter(self, entries: Entries, visits: Array, scores: Array) -> None:
         factors = self.factors
         anchors, tracks = (
             tuple(table.rows for table in kind) for kind in (self.anchors, self.tracks)
@@ -117,7 +116,7 @@ class BSCPTime(FullFilter):
         answered = time_filter_kernel(factors.order, factors.width)(
             *(factors.rows, anchors, tracks, tuple(self.dynamics)),
             *(self.present, factors.jitter, self.noise.table.rows),
-            *(entries.index, entries.value, entries.time, visits, means),
+            *(entries.index, entries.value, entries.time, visits, scores),
             *(self._asked.index, self._asked.time, self._answers, *self._kernel_numbers()),
         )
         if answered:
@@ -134,8 +133,20 @@ class BSCPTime(FullFilter):
         for anchors, tracks in zip(self.anchors, self.tracks, strict=True):
             self.factors.convert(anchors.rows, ratio, shift)
             tracks.rows[:, tracking.STEPPED] = 0
+        for paths in self.history:
+            self.factors.convert(paths.anchors, ratio, shift)
+            factor = self.factors.convert(paths.states, ratio, shift)
+            paths.dynamics[VARIANCE, : len(factor)] *= factor**2
 
     def _states_at(self, mode: int, index: Array, time: Array) -> Array:
+        if not self.history:
+            return self._forecast_states(mode, index, time)
+        found = self.history[mode].at(index, time, self.factors.size)
+        if len(later := np.flatnonzero(time > self.span[1])):
+            found[later + 1] = self._forecast_states(mode, index[later], time[later])[1:]
+        return found
+
+    def _forecast_states(self, mode: int, index: Array, time: Array) -> Array:
         if (time < self.now).any():
             raise CptoolError(
                 "this model was filtered, so it knows only its latest time and what follows; "
@@ -153,11 +164,13 @@ class BSCPTime(FullFilter):
         )
         return found
 
-    def nodes_at(self, mode: int, index: Array, time: Array) -> Gaussians:
-        """Nodes at any times that `predict` takes. Mode `order` is the clock, with node 0."""
+    def nodes(
+        self, mode: int, index: Array, covariance: bool = True, time: Array | None = None
+    ) -> Gaussians:
+        """At any times that `predict` takes. Mode `order` is the clock, with node 0."""
         index, time = np.array(index, np.int32), np.array(time, np.float64)
         blocks = self.factors.blocks(self._states_at(mode, index, time)[1:]).astype(np.float64)
-        return Gaussians(blocks[:, 0], blocks[:, 1:])
+        return Gaussians(blocks[:, 0], blocks[:, 1:] if covariance else None)
 
     def _predict(self, cells: Cells, variance: bool) -> Prediction:
         moments = np.empty((2, len(cells)))
@@ -168,12 +181,14 @@ class BSCPTime(FullFilter):
             states = tuple(self._states_at(k, column, time) for k, column in enumerate(columns))
             own = np.arange(len(some), dtype=np.int32).repeat(len(states)).reshape(len(some), -1)
             moments[:, start : start + len(some)] = self.factors.moments(states, own, True)
-        return self.noise.prediction(cells.index, moments[0], moments[1], *self.scale.units())
+        return self.noise.prediction(cells.index, moments[0], moments[1])
 
     def state(self) -> State:
         state = super().state() | {"dynamics": self.dynamics, "clock": self.present}
         for mode, (anchors, tracks) in enumerate(zip(self.anchors, self.tracks, strict=True)):
-            state |= {f"anchors{mode}": anchors.rows, f"logs{mode}": tracks.rows}
+            state |= {f"anchors{mode}": anchors.rows, f"tracks{mode}": tracks.rows}
+        for mode, paths in enumerate(self.history):
+            state |= {f"past_{name}{mode}": array for name, array in paths._asdict().items()}
         return state
 
     def restore(self, state: Mapping[str, Array]) -> None:
@@ -181,4 +196,7 @@ class BSCPTime(FullFilter):
         self.dynamics[:], self.present[:] = state["dynamics"], state["clock"]
         for mode, (anchors, tracks) in enumerate(zip(self.anchors, self.tracks, strict=True)):
             anchors.restore(state[f"anchors{mode}"])
-            tracks.restore(state[f"logs{mode}"])
+            tracks.restore(state[f"tracks{mode}"])
+            if f"past_states{mode}" in state:
+                arrays = (state[f"past_{name}{mode}"] for name in Trajectories._fields)
+                self.history[mode:] = [Trajectories(*map(np.array, arrays))]

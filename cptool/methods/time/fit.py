@@ -1,22 +1,18 @@
 """bscp-time for data at rest: the sweeps of bscp-fit, with a smoother along each node's times."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from cptool.entries import Array, Entries, Prediction
+from cptool.entries import Array, Entries
 from cptool.kernels.time import tracking
 from cptool.kernels.time.filter import NOW
 from cptool.kernels.time.motion import RATE, VARIANCE
-from cptool.methods.contract import Method, State
 from cptool.methods.plus.fit import BSCPFit
 from cptool.methods.plus.full_filter import review_after
-from cptool.methods.plus.sweeping import SWEEP_SETTINGS, WATCHED_ENTRIES, Sweeper, start_sums
-from cptool.methods.settings import Settings
+from cptool.methods.plus.sweeping import WATCHED_ENTRIES, Sweeper, SweptMethod, start_sums
 from cptool.methods.time.filter import BSCPTime
 from cptool.methods.time.smoothing import Smoothing
-from cptool.methods.time.trajectories import Trajectories
 
 MOST_SWEEPS = 80
 TOLERANCE = 0.004
@@ -26,35 +22,22 @@ RATE_OF_NODES, RATE_OF_CLOCK = 0.05, 0.5
 VARIANCE_PER_ENTRY, VARIANCE_BOUNDS = 0.04, (0.01, 0.2)
 
 
-class BSCPTimeFit(BSCPTime):
-    """After `fit` it has a `history`, and `learn` filters on from the end of that."""
+class BSCPTimeFit(SweptMethod[BSCPTime]):
+    """It gives its filter a `history`, from whose end that can carry on."""
 
-    uses = BSCPTime.uses | SWEEP_SETTINGS
-    one_pass = False
-
-    def __init__(self, order: int, settings: Settings, variable_mode: int | None = None) -> None:
-        super().__init__(order, settings, variable_mode)
-        self.history: list[Trajectories] = []
-        self.sweeps_taken = 0
-
-    def span(self) -> tuple[float, float]:
-        if not self.history:
-            return super().span()
-        return float(self.history[-1].times[0]), float(self.history[-1].times[-1])
-
-    def fit_holding_out(self, entries: Entries, held: Array) -> Prediction:
-        return Method.fit_holding_out(self, entries, held)
+    filter_class = BSCPTime
+    timed = True
 
     def _fit(self, entries: Entries, shape: tuple[int, ...]) -> None:
         modes = self._start(entries)
         states = Entries(
             index=np.column_stack([mode.state_of_entry for mode in modes]), value=entries.value
         )
-        if not self.scale.flat:
+        if not self.filter.flat:
             self._sweep(modes, states)
-        self.history = [mode.finished() for mode in modes]
+        self.filter.history = [mode.finished() for mode in modes]
         self._hand_over(modes, shape)
-        self.seen, self.next_review = len(entries), review_after(len(entries))
+        self.filter.seen, self.filter.next_review = len(entries), review_after(len(entries))
 
     def _start(self, entries: Entries) -> list[Smoothing]:
         """From a static fit with time as a mode, whose nodes become the states of the clock."""
@@ -62,10 +45,11 @@ class BSCPTimeFit(BSCPTime):
         settings = replace(self.settings, sweeps=STATIC_SWEEPS)
         static = BSCPFit(self.order + 1, settings, self.variable_mode)
         static.fit(Entries(index=np.column_stack([entries.index, slots]), value=entries.value))
-        self.factors.restore(static.factors.state())
-        self.noise, self.scale = static.noise, static.scale
-        *tables, by_time = self.factors.rows
-        size = self.factors.size
+        factors = self.filter.factors
+        factors.restore(static.filter.factors.state())
+        self.filter.noise, self.filter.flat = static.filter.noise, static.filter.flat
+        *tables, by_time = factors.rows
+        size = factors.size
         modes = [
             Smoothing(nodes, slots, times, rows.copy(), size)
             for nodes, rows in zip(entries.index.T, tables, strict=True)
@@ -75,15 +59,15 @@ class BSCPTimeFit(BSCPTime):
             mode.dynamics[RATE] = RATE_OF_NODES
             mode.dynamics[VARIANCE] = np.clip(VARIANCE_PER_ENTRY * spare_entries, *VARIANCE_BOUNDS)
         clock = Smoothing(np.zeros_like(slots), slots, times, by_time[[0, 0]], size)
-        clock.states[1:] = np.where(by_time[1:, [self.factors.width]] != 0, by_time[1:], by_time[0])
+        clock.states[1:] = np.where(by_time[1:, [factors.width]] != 0, by_time[1:], by_time[0])
         clock.dynamics[RATE] = RATE_OF_CLOCK
-        clock.dynamics[VARIANCE, :size] = self.factors.blocks(by_time)[0, 1:].diagonal()
-        self.factors.restore(self.factors.state() | {f"nodes{self.order}": clock.anchors})
-        self.factors.set_prior(self.order, *static.factors.starting_prior(self.order), 0)
+        clock.dynamics[VARIANCE, :size] = factors.blocks(by_time)[0, 1:].diagonal()
+        factors.restore(factors.state() | {f"nodes{self.order}": clock.anchors})
+        factors.set_prior(self.order, *static.filter.factors.starting_prior(self.order), 0)
         return [*modes, clock]
 
     def _sweep(self, modes: list[Smoothing], states: Entries) -> None:
-        priors = [self.factors.natural_prior(mode) for mode in range(len(modes))]
+        priors = [self.filter.factors.natural_prior(mode) for mode in range(len(modes))]
         noise_mode, levels = self.order, np.zeros(len(modes[-1].states), np.int64)
         if self.variable_mode is not None:
             noise_mode = self.variable_mode
@@ -98,55 +82,21 @@ class BSCPTimeFit(BSCPTime):
                 modes[mode].solve(statistics, priors[mode], pool)
 
             tables = tuple(mode.states for mode in modes)
-            sweeper = Sweeper(self, tables, noise_mode, levels, sums, solve, watched)
+            sweeper = Sweeper(self.filter, tables, noise_mode, levels, sums, solve, watched)
             self.sweeps_taken = sweeper.converge(TOLERANCE, MOST_SWEEPS)
 
     def _hand_over(self, modes: list[Smoothing], shape: tuple[int, ...]) -> None:
         """Make the last state of each node the filter's present."""
-        self._grow(shape)
-        self.present[NOW] = modes[-1].times[-1]
+        self.filter.grow(shape)
+        self.filter.present[NOW] = modes[-1].times[-1]
         for k, mode in enumerate(modes):
             lengths = np.diff(mode.offsets)
             seen, last = np.flatnonzero(lengths) + 1, mode.offsets[1:][lengths > 0]
-            self.factors.tables[k].rows[seen] = mode.states[last]
-            self.anchors[k].rows[seen] = mode.anchors[seen]
-            tracks = self.tracks[k].rows
+            self.filter.factors.tables[k].rows[seen] = mode.states[last]
+            self.filter.anchors[k].rows[seen] = mode.anchors[seen]
+            tracks = self.filter.tracks[k].rows
             tracks[seen, tracking.LAST_TIME] = mode.times[last - 1]
             tracks[seen, tracking.VISITS] = lengths[lengths > 0]
-            self.dynamics[k, : VARIANCE + 1] = mode.dynamics
-            counters = self.dynamics[k, tracking.COUNTERS]
+            self.filter.dynamics[k, : VARIANCE + 1] = mode.dynamics
+            counters = self.filter.dynamics[k, tracking.COUNTERS]
             counters[tracking.UNIT], counters[tracking.STEPS_TAKEN] = mode.unit, len(mode.times)
-
-    def _change_units(self, ratio: float, shift: float) -> None:
-        super()._change_units(ratio, shift)
-        for paths in self.history:
-            self.factors.convert(paths.anchors, ratio, shift)
-            factor = self.factors.convert(paths.states, ratio, shift)
-            paths.dynamics[VARIANCE, : len(factor)] *= factor**2
-
-    def _states_at(self, mode: int, index: Array, time: Array) -> Array:
-        if not self.history:
-            return super()._states_at(mode, index, time)
-        found = self.history[mode].at(index, time, self.factors.size)
-        if len(later := np.flatnonzero(time > self.span()[1])):
-            found[later + 1] = super()._states_at(mode, index[later], time[later])[1:]
-        return found
-
-    def state(self) -> State:
-        state = super().state()
-        for mode, paths in enumerate(self.history):
-            state |= {f"past_{name}{mode}": array for name, array in paths._asdict().items()}
-        return state
-
-    def restore(self, state: Mapping[str, Array]) -> None:
-        super().restore(state)
-        if "past_states0" in state:
-            self.history = [
-                Trajectories(
-                    *(
-                        np.require(state[f"past_{name}{mode}"], requirements=["C", "W"])
-                        for name in Trajectories._fields
-                    )
-                )
-                for mode in range(self.factors.order)
-            ]

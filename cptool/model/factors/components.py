@@ -5,9 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cptool.entries import Array
-from cptool.errors import NotApplicable
-from cptool.methods.posterior import Factored
-from cptool.model.factors.view import FactorView, Moving
+from cptool.model.factors.view import FactorView
 from cptool.model.model import Model
 
 _MOST_TIMES, _MOST_STATES = 500, 50_000
@@ -33,7 +31,7 @@ class Components(NamedTuple):
         lengths, sums = np.stack([_measure(view, mode) for mode in range(len(view.modes))], axis=1)
         signs = np.where(sums < 0, -1.0, 1.0)
         signs[-1] = signs[:-1].prod(axis=0)
-        weights = view.scaling().scale * lengths.prod(axis=0)
+        weights = view.units()[1] * lengths.prod(axis=0)
         order = np.argsort(-weights, kind="stable")
         multipliers = signs / np.where(lengths > 0, lengths, 1)
         return cls(order, multipliers[:, order], weights[order])
@@ -42,11 +40,11 @@ class Components(NamedTuple):
 def _measure(view: FactorView, mode: int) -> tuple[Array, Array]:
     """Each component's length and sum in one mode; if it moves, those typical of the whole span."""
     index, time, count = view.learned(mode).index, None, 1
-    if isinstance(view.method, Moving):
+    if span := view.posterior.span:
         count = max(1, min(_MOST_TIMES, _MOST_STATES // len(index)))
         index, time = (
             np.tile(index, count),
-            np.linspace(*view.method.span(), count).repeat(len(index)),
+            np.linspace(*span, count).repeat(len(index)),
         )
     factors = view.nodes(mode, index, False, time).mean[:, :-1]
     return np.linalg.norm(factors, axis=0) / np.sqrt(count), factors.sum(axis=0)
@@ -56,23 +54,21 @@ def to_tensorly(model: Model) -> Any:
     """A CPTensor of every node: the components in their order, then the biases and the centre."""
     from tensorly.cp_tensor import CPTensor
 
-    if not isinstance(model.method, Factored):
-        raise NotApplicable(f"{model.name} is not a static CP model; use one such as bscp-fit")
-    view, encoder = FactorView.of(model, "to_tensorly"), model.encoder
-    components, (centre, scale, _) = Components.of(view), view.scaling()
+    view, encoder = FactorView.of(model, "to_tensorly", still=True), model.encoder
+    components, (centre, scale) = Components.of(view), view.units()
     nodes = [view.nodes(mode, np.arange(n), False).mean for mode, n in enumerate(encoder.shape)]
     factors = [
         rows[:, components.order] * multipliers
         for rows, multipliers in zip(nodes, components.multipliers, strict=True)
     ]
-    if view.has_biases:
+    if view.posterior.has_biases:
         for mode, rows in enumerate(nodes):
             factors = _with_term(factors, mode, scale * rows[:, -1])
     if centre:
         factors = _with_term(factors, 0, np.full(encoder.shape[0], centre))
-    if encoder.units.variable_mode is not None:
-        mode = encoder.units.variable_mode
-        centres, scales = encoder.units.of_variables(np.arange(encoder.shape[mode]))
+    if variables := model.scaling.variables:
+        mode = variables.mode
+        centres, scales = variables.of(np.arange(encoder.shape[mode]))
         factors[mode] = factors[mode] * scales[:, None]
         factors = _with_term(factors, mode, centres)
     weights = np.ones(factors[0].shape[1])

@@ -52,12 +52,12 @@ def explain(
     index = np.column_stack([named[mode].index for mode in range(len(modes))])
     cells = Cells(index=index, time=None if view.time is None else np.array([view.time]))
     columns = model.forecast(cells).columns(level)
-    centre, scale = _variable_units(model, index[0])
-    parts = {name: scale * part for name, part in _parts(view, index[0]).items()}
-    parts["centre"] += centre
+    scaling = model.scaling
+    centre, scale = (np.asarray(x).item() for x in view.units(scaling.variable_of(index)))
+    parts = {"centre": centre} | {name: scale * x for name, x in _parts(view, index[0]).items()}
     return Explanation(
         prediction={name: None if np.isnan(x) else float(x) for name, (x,) in columns.items()},
-        scale="probit" if model.binary else "log" if model.encoder.units.log else "value",
+        scale=scaling.likelihood.link or scaling.transform.name or "value",
         total=sum(parts.values()),
         parts=parts,
         nodes=[_node(view, mode, named[mode], neighbours, scale) for mode in range(len(modes))],
@@ -65,23 +65,14 @@ def explain(
     )
 
 
-def _variable_units(model: Model, index: Array) -> tuple[float, float]:
-    units = model.encoder.units
-    if units.variable_mode is None:
-        return 0.0, 1.0
-    centre, scale = units.of_variables(index[units.variable_mode])
-    return float(centre), float(scale)
-
-
 def _parts(view: FactorView, index: Array) -> dict[str, float]:
     index = np.append(index, 0)  # the clock's node, if there is a clock
     nodes = [view.nodes(mode, index[[mode]], False) for mode in range(len(view.modes))]
-    components, (centre, scale, _) = Components.of(view), view.scaling()
-    parts = {"centre": float(centre)}
-    if view.has_biases:
+    components, parts = Components.of(view), {}
+    if view.posterior.has_biases:
         for name, node in zip(view.modes, nodes, strict=True):
-            parts[f"bias of {name}"] = float(scale * node.mean[0, -1])
-    products = scale * multiply(nodes).mean[0, components.order]
+            parts[f"bias of {name}"] = float(node.mean[0, -1])
+    products = multiply(nodes).mean[0, components.order]
     return parts | dict(zip(components.names, products.tolist(), strict=True))
 
 
@@ -89,7 +80,7 @@ def _node(view: FactorView, mode: int, named: Named, neighbours: int, scale: flo
     others = view.learned(mode)
     gaps = view.nodes(mode, others.index, False).mean - view.nodes(mode, named.index, False).mean
     squares = np.einsum("ij,ij->i", gaps @ _metric(view, mode), gaps)
-    distances = scale * view.scaling().scale * np.sqrt(squares.clip(0))
+    distances = scale * np.sqrt(squares.clip(0))
     order = np.argsort(distances, kind="stable")
     nearest = order[others.index[order] != named.index[0]][: max(neighbours, 0)]
     return Node(

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 
 from cptool.data.arrays import to_numpy
 from cptool.entries import Array
-from cptool.metrics import half_width
+from cptool.likelihoods.gaussian import half_width
 from cptool.model.factors.tables import FactorTables
 from cptool.plotting import BLUE, drawing, on_time_axis, shortened, thin_time_ticks
 
@@ -23,7 +23,7 @@ _REACH = half_width(0.9)
 
 def draw_factors(factors: FactorTables, path: Path) -> None:
     view, components = factors.view, factors.components
-    titles = {"bias": "bias"} if view.has_biases else {}
+    titles = {"bias": "bias"} if view.posterior.has_biases else {}
     for name, weight in zip(components.names[:_MOST_COMPONENTS], components.weights, strict=False):
         titles[name] = f"{name.replace('_', ' ')} (weight {weight:.4g})"
     with drawing(path, 1 + 2.8 * len(titles), 0.3 + 2.3 * len(view.modes)) as figure:

@@ -9,7 +9,7 @@ from cptool.data.arrays import text_array, to_arrow
 from cptool.data.times import format_times
 from cptool.entries import Array
 from cptool.model.factors.components import Components
-from cptool.model.factors.view import FactorView, Moving
+from cptool.model.factors.view import FactorView
 from cptool.model.model import Model
 from cptool.model.queries.answers import table_of
 
@@ -29,15 +29,15 @@ class FactorTables:
         self.times = self._times(times)
 
     def _times(self, count: int) -> Array | None:
-        if not isinstance(self.view.method, Moving):
+        if not self.view.posterior.span:
             return None
-        first, last = self.view.method.span()  # one and the same for a filter
+        first, last = self.view.posterior.span  # one and the same for a filter
         times = np.linspace(first, last, count)
         return np.unique(times.round().clip(first, last) if self.view.model.schema.dates else times)
 
     def weights(self) -> pa.RecordBatch:
         names = text_array(["centre", *self.components.names])
-        weights = np.append(self.view.scaling().centre, self.components.weights)
+        weights = np.append(self.view.units()[0], self.components.weights)
         return table_of({"term": names}, {"weight": weights})
 
     def tables(self, mode: int) -> Iterator[pa.RecordBatch]:
@@ -59,8 +59,8 @@ class FactorTables:
     def _facts(self, mode: int, index: Array) -> dict[str, Array]:
         encoder = self.view.model.encoder
         facts = {"entries": encoder.evidence(mode, index)} if mode < encoder.order else {}
-        if mode == encoder.units.variable_mode:
-            facts["centre"], facts["scale"] = encoder.units.of_variables(index)
+        if (variables := self.view.model.scaling.variables) and mode == variables.mode:
+            facts["centre"], facts["scale"] = variables.of(index)
         return facts
 
     def numbers(self, mode: int, index: Array, time: Array | None = None) -> dict[str, Array]:
@@ -68,8 +68,8 @@ class FactorTables:
         nodes = self.view.nodes(mode, index, time=time)
         order, multipliers, _ = self.components
         terms = list(zip(self.components.names, order, multipliers[mode], strict=True))
-        if self.view.has_biases:
-            terms.insert(0, ("bias", -1, self.view.scaling().scale))
+        if self.view.posterior.has_biases:
+            terms.insert(0, ("bias", -1, self.view.units()[1]))
         numbers = {}
         for name, place, multiplier in terms:
             numbers[name] = multiplier * nodes.mean[:, place]

@@ -10,9 +10,8 @@ import numpy as np
 
 from cptool.entries import Array, Cells, Prediction
 from cptool.methods.posterior import Gaussians
-from cptool.methods.probit import probability
 from cptool.model.factors.moments import design, drawn_from, multiply, pair_moments
-from cptool.model.factors.view import FactorView, has_factors
+from cptool.model.factors.view import FactorView
 from cptool.model.model import Model
 from cptool.model.queries.naming import learned_nodes
 
@@ -38,7 +37,7 @@ class Candidates:
         modes = range(self.model.encoder.order)
         self.averaged = [mode for mode in modes if mode not in (self.mode, *self.given)]
         self.view = None
-        if has_factors(self.model):
+        if self.model.method.posterior:
             self.view = FactorView.of(self.model, "recommend", self.time)
             self.time = self.view.time
 
@@ -46,7 +45,8 @@ class Candidates:
     def ranks_by_product(self) -> bool:
         """Whether `order_by_mean` is enough: a probability or a variable's units would reorder."""
         same_units = self.mode != self.model.encoder.variable_mode
-        return bool(self.view) and same_units and not self.averaged and not self.model.binary
+        linked = self.model.scaling.likelihood.link
+        return bool(self.view) and same_units and not self.averaged and not linked
 
     def order_by_mean(self, contexts: Contexts) -> Array:
         """Numbers in the order of each context's means, from one matrix product."""
@@ -59,7 +59,7 @@ class Candidates:
         return np.ascontiguousarray(self.view.nodes(self.mode, self.index, False).mean.T)
 
     def predict(self, contexts: Contexts, chosen: Array | None = None) -> Prediction:
-        """A row per context and a column per candidate, or `chosen` one, in the user's units."""
+        """Scores, with a row per context and a column per candidate, or `chosen` one."""
         if self.view and self.averaged:
             return self._by_moments(self.view, contexts)
         index = self.index[None] if chosen is None else self.index[chosen]
@@ -76,7 +76,7 @@ class Candidates:
         grid = np.stack(np.broadcast_arrays(*(columns[mode] for mode in sorted(columns))), axis=-1)
         flat = grid.reshape(-1, len(columns))
         time = None if self.time is None else np.full(len(flat), self.time)
-        mean, variance = self.model.forecast(Cells(index=flat, time=time)).linked
+        mean, variance = self.model.forecast(Cells(index=flat, time=time)).score
         shape = grid.shape[:2]
         return Prediction(
             mean.reshape(shape), None if variance is None else variance.reshape(shape)
@@ -98,24 +98,14 @@ class Candidates:
 
     def _by_moments(self, view: FactorView, contexts: Contexts) -> Prediction:
         mean, variance = pair_moments(self._contexts(contexts, True), self._nodes)
-        if self.model.binary:
-            return probability(mean, np.zeros(1) if variance is None else variance)
-        variable, unit_centre, unit_scale = self._units(view, contexts)
-        centre, scale, _ = view.scaling()
-        if variance is not None:
-            variance = (variance + view.noise(variable)) * (scale * unit_scale) ** 2
-        return Prediction(unit_centre + unit_scale * (centre + scale * mean), variance)
-
-    def _units(self, view: FactorView, contexts: Contexts) -> tuple[Array | None, Array, Array]:
-        """Each prediction's variable, if it has one, and its centre and scale."""
-        mode, units = self.model.encoder.variable_mode, self.model.encoder.units
-        if mode is None:
-            return None, np.zeros(1), np.ones(1)
+        mode, variable = self.model.encoder.variable_mode, None
+        if mode is not None and mode not in self.averaged:
+            variable = self.index if mode == self.mode else contexts[mode][:, None]
+        centre, scale = view.units(variable)
         if mode in self.averaged:
-            centre, scale = units.of_variables(view.learned(mode).index)
-            return None, centre.mean(), scale.mean()
-        variable = self.index if mode == self.mode else contexts[mode][:, None]
-        return variable, *units.of_variables(variable)
+            centre, scale = map(np.mean, view.units(view.learned(mode).index))
+        variance = None if variance is None else variance + view.noise(variable)
+        return Prediction(mean, variance).scaled(centre, scale)
 
     @cached_property
     def _nodes(self) -> Gaussians:
@@ -135,7 +125,7 @@ class Candidates:
         for mode in [*self.averaged, *range(encoder.order, len(view.modes))]:
             index, weights = view.learned(mode).index, None
             if mode == encoder.variable_mode:  # to average in the user's units
-                scale = encoder.units.of_variables(index)[1]
+                scale = np.ones(len(index)) * view.units(index)[1]
                 weights = scale / scale.sum()
             averages.append(drawn_from(view.nodes(mode, index), weights))
         return averages

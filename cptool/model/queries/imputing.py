@@ -12,10 +12,10 @@ from cptool.data.arrays import decoded, is_text, to_arrow, to_numpy
 from cptool.data.rows import Block
 from cptool.entries import Array, Cells
 from cptool.errors import CptoolError
+from cptool.likelihoods.forecast import check_level
 from cptool.model.model import Model
 from cptool.model.queries.answers import beside, places_of, with_blanks
 from cptool.model.queries.predicting import every_variable, query_cells
-from cptool.model.units import check_level
 
 logger = logging.getLogger("cptool")
 

@@ -11,9 +11,9 @@ from cptool.data.columns import VARIABLE, find_column
 from cptool.data.rows import Block
 from cptool.data.times import format_times
 from cptool.entries import Array, Cells
+from cptool.likelihoods.forecast import check_level
 from cptool.model.model import Model
 from cptool.model.queries.answers import places_of, table_of
-from cptool.model.units import check_level
 
 logger = logging.getLogger("cptool")
 

@@ -9,18 +9,17 @@ import numpy as np
 import pyarrow as pa
 
 from cptool.data.arrays import to_arrow
-from cptool.entries import Array, Prediction
+from cptool.entries import Array
 from cptool.errors import CptoolError
 from cptool.kernels.top import top_columns
-from cptool.metrics import half_width
+from cptool.likelihoods.forecast import Forecast, check_level
 from cptool.model.model import Model
 from cptool.model.queries.answers import table_of
 from cptool.model.queries.candidates import Candidates, Contexts
 from cptool.model.queries.exclusions import Excluded, IdReader
 from cptool.model.queries.naming import ModeName, Named, find_mode, find_nodes, learned_nodes
-from cptool.model.units import Forecast, check_level
 
-_BOUNDS = {"mean": 0, "lower": -1, "upper": 1}
+_RANKINGS = ("mean", "lower", "upper")
 _SCORES_AT_ONCE = 2**19
 
 
@@ -34,20 +33,19 @@ class Ranking:
 
     def __post_init__(self) -> None:
         check_level(self.level)
-        if self.by not in _BOUNDS:
-            raise CptoolError(f"cannot rank by {self.by!r}; choose from {', '.join(_BOUNDS)}")
+        if self.by not in _RANKINGS:
+            raise CptoolError(f"cannot rank by {self.by!r}; choose from {', '.join(_RANKINGS)}")
         if self.top < 1:
             raise CptoolError(f"--top must be at least 1, not {self.top}")
 
-    def scores(self, model: Model, prediction: Prediction) -> Array:
+    def scores(self, forecast: Forecast) -> Array:
+        """Before the transform is undone, which would change no order."""
+        score, likelihood = forecast.score, forecast.likelihood
         if self.by == "mean":
-            return prediction.mean.copy()
-        if prediction.variance is None or model.binary:
-            reason = "probabilities" if model.binary else "no intervals"
-            raise CptoolError(f"this model gives {reason}, so it can rank only by the mean")
-        reach = half_width(self.level) * np.sqrt(prediction.variance)
-        scores: Array = prediction.mean + _BOUNDS[self.by] * reach
-        return scores
+            return likelihood.mean(score).copy()
+        if score.variance is None or likelihood.link:
+            raise CptoolError("this model gives no intervals to rank by; rank by the mean")
+        return likelihood.interval(score, self.level)[self.by == "upper"]
 
 
 class Recommender:
@@ -85,33 +83,29 @@ class Recommender:
 
     def _table(self, picks: dict[int, Array], ranking: Ranking) -> pa.RecordBatch:
         contexts: Contexts = {mode: self.given[mode].index[pick] for mode, pick in picks.items()}
-        chosen, allowed, prediction = self._best(contexts, picks, ranking)
+        chosen, allowed, forecast = self._best(contexts, picks, ranking)
         row, place = np.nonzero(allowed)
         modes = self.model.encoder.modes
         keys = {modes[m]: self.given[m].labels.take(to_arrow(picks[m][row])) for m in picks}
         keys[modes[self.mode]] = self.choices.labels.take(to_arrow(chosen[row, place]))
-        units = self.model.encoder.units
-        forecast = Forecast(_select(prediction, row, place), units.log, self.model.binary)
-        return table_of(keys, {"rank": place + 1} | forecast.columns(ranking.level))
+        return table_of(keys, {"rank": place + 1} | forecast[row, place].columns(ranking.level))
 
     def _best(
         self, contexts: Contexts, picks: dict[int, Array], ranking: Ranking
-    ) -> tuple[Array, Array, Prediction]:
+    ) -> tuple[Array, Array, Forecast]:
         """Each context's top choices, whether each is allowed, and their predictions."""
-        prediction = None
+        forecast, as_forecast = None, self.model.scaling.forecast
         if ranking.by == "mean" and self.candidates.ranks_by_product:
             scores = self.candidates.order_by_mean(contexts)
         else:
-            prediction = self.candidates.predict(contexts)
-            scores = ranking.scores(self.model, prediction)
+            forecast = as_forecast(self.candidates.predict(contexts))
+            scores = ranking.scores(forecast)
         if self._excluded:
             self._excluded.strike_out(scores, picks)
         chosen, rows = top_columns(scores, ranking.top), np.arange(len(scores))[:, None]
-        if prediction is None:
-            return chosen, scores[rows, chosen] > -np.inf, self.candidates.predict(contexts, chosen)
-        return chosen, scores[rows, chosen] > -np.inf, _select(prediction, rows, chosen)
-
-
-def _select(prediction: Prediction, row: Array, column: Array) -> Prediction:
-    mean, variance = prediction
-    return Prediction(mean[row, column], None if variance is None else variance[row, column])
+        best = (
+            forecast[rows, chosen]
+            if forecast
+            else as_forecast(self.candidates.predict(contexts, chosen))
+        )
+        return chosen, scores[rows, chosen] > -np.inf, best

@@ -10,8 +10,8 @@ from cptool.data.arrays import text_array, to_arrow
 from cptool.data.columns import Schema
 from cptool.data.rows import Rows
 from cptool.entries import UNSEEN, Array, Cells, Entries
-from cptool.errors import CptoolError, NotApplicable
-from cptool.methods.posterior import Factored, Gaussians
+from cptool.errors import CptoolError
+from cptool.methods.posterior import Gaussians
 from cptool.model.factors.moments import design, drawn_from, multiply
 from cptool.model.factors.view import FactorView
 from cptool.model.model import Model
@@ -30,26 +30,23 @@ class Folded(NamedTuple):
 
 def fold_in(model: Model, rows: Rows, mode: int, solver: str = "bayes") -> Folded:
     """Create or update the nodes of `mode` that the rows name."""
-    if not isinstance(method := model.method, Factored):
-        raise NotApplicable(
-            f"fold-in needs CP factors that stand still, which {model.name} does not have; "
-            "use a method such as bscp-fit, or carry on with stream --resume"
-        )
-    _check(model, rows, solver)
-    view, encoder = FactorView.of(model, "fold-in"), model.encoder
-    entries = _encode(model, _usable(model, rows, mode), mode)
-    entries = entries[np.argsort(entries.index[:, mode], kind="stable")]
-    index, node = np.unique(entries.index[:, mode], return_inverse=True)
-    known = encoder.evidence(mode, index) > 0
-
-    prior = _prior(view, mode, np.where(known, index, UNSEEN), keep=solver == "bayes")
-    problem = _regression(view, entries, mode, node)
-    nodes = bayes(problem, prior, model.method.settings.noise)
-    if solver != "bayes":
-        nodes = nodes._replace(mean=least_squares(problem, method.has_biases, solver == "nnls"))
-    encoder.count(entries.index, [mode])
-    method.set_nodes(mode, index, nodes, encoder.evidence(mode, index))
-    model.entries += len(entries)
+    view, encoder = FactorView.of(model, "fold-in", still=True), model.encoder
+    if solver not in SOLVERS:
+        raise CptoolError(f"there is no solver {solver!r}; choose from {', '.join(SOLVERS)}")
+    if (link := model.scaling.likelihood.link) and solver != "bayes":
+        raise CptoolError(f"a model with a {link} link can fold in only with the solver bayes")
+    with model.changing(_usable(model, rows, mode), learning=False) as entries:
+        entries = _scaled(model, entries, mode)[np.argsort(entries.index[:, mode], kind="stable")]
+        index, node, counts = np.unique(entries.index[:, mode], False, True, True)
+        known = encoder.evidence(mode, index) > 0
+        prior = _prior(view, mode, np.where(known, index, UNSEEN), keep=solver == "bayes")
+        problem = _regression(view, entries, mode, node)
+        nodes = bayes(problem, prior, model.scaling.likelihood)
+        if solver != "bayes":
+            mean = least_squares(problem, view.posterior.has_biases, solver == "nnls")
+            nodes = nodes._replace(mean=mean)
+        view.posterior.set_nodes(mode, index, nodes, encoder.evidence(mode, index) + counts)
+        encoder.count(entries.index, [mode])
     if mode == encoder.variable_mode:
         variables = dict.fromkeys([*model.schema.value, *encoder.labels(mode).to_pylist()])
         encoder.schema = replace(model.schema, value=tuple(variables))
@@ -66,14 +63,6 @@ def with_variables(model: Model, rows: Rows, schema: Schema) -> Rows:
     return replace(rows, ids=[*rows.ids, variable])
 
 
-def _check(model: Model, rows: Rows, solver: str) -> None:
-    if solver not in SOLVERS:
-        raise CptoolError(f"there is no solver {solver!r}; choose from {', '.join(SOLVERS)}")
-    if model.binary and solver != "bayes":
-        raise CptoolError("a model of yes/no values can fold in only with the solver bayes")
-    model.require_learnable(rows.value)
-
-
 def _usable(model: Model, rows: Rows, mode: int) -> Rows:
     """The rows whose other ids all have nodes."""
     usable = (np.delete(model.encoder.locate(rows).index, mode, axis=1) != UNSEEN).all(axis=1)
@@ -87,13 +76,12 @@ def _usable(model: Model, rows: Rows, mode: int) -> Rows:
     return rows[usable] if left_out else rows
 
 
-def _encode(model: Model, rows: Rows, mode: int) -> Entries:
-    encoder = model.encoder
-    index = encoder.admit(rows).index
-    new_variable = (mode == encoder.variable_mode) & (encoder.evidence(mode, index[:, mode]) == 0)
-    fresh = rows.value[new_variable]
-    encoder.units.learn(index[new_variable], fresh, len(rows), np.ones(len(fresh), bool))
-    return Entries(index=index, value=encoder.units.forward(index, rows.value))
+def _scaled(model: Model, entries: Entries, mode: int) -> Entries:
+    """In the method's units. A new variable gets its own from these entries."""
+    if mode == model.encoder.variable_mode:
+        fresh = entries[model.encoder.evidence(mode, entries.index[:, mode]) == 0]
+        model.scaling.learn_variables(fresh, len(entries))
+    return replace(entries, value=model.scaling.forward(entries))
 
 
 def _prior(view: FactorView, mode: int, index: Array, keep: bool) -> Gaussians:
@@ -118,10 +106,9 @@ def _regression(view: FactorView, entries: Entries, mode: int, node: Array) -> R
         for other in range(entries.order)
         if other != mode
     ).mean
-    centre, scale, _ = view.method.scaling()
     rows = design(others)
     noise = _noise(view, entries, mode, rows)
-    return Regression(node, rows, others[:, -1], (entries.value - centre) / scale, noise)
+    return Regression(node, rows, others[:, -1] + view.posterior.offset, entries.value, noise)
 
 
 def _noise(view: FactorView, entries: Entries, mode: int, rows: Array) -> Array:
@@ -132,7 +119,7 @@ def _noise(view: FactorView, entries: Entries, mode: int, rows: Array) -> Array:
     index = entries.index.copy()
     index[:, mode] = UNSEEN
     total = view.model.method.predict(Cells(index=index)).variance
-    if prior is None or total is None or view.model.binary:
+    if prior is None or total is None or view.model.scaling.likelihood.fixed_noise:
         return np.broadcast_to(noise, len(entries))
     own = np.einsum("ij,ij->i", rows @ prior[0], rows)
-    return np.maximum(total / view.method.scaling().scale ** 2 - own, noise)
+    return np.maximum(total - own, noise)

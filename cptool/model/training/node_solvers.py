@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import scipy
 
 from cptool.entries import Array
+from cptool.likelihoods.base import Likelihood
 from cptool.methods.posterior import Gaussians
 
-_STUDENT_DEGREES = 4
 _REWEIGHTINGS = 20
 
 
@@ -31,47 +32,30 @@ class Regression:
         return fitted
 
 
-def bayes(problem: Regression, prior: Gaussians, noise: str) -> Gaussians:
-    """The posterior; under robust or binary noise, a Gaussian at its mode."""
-    posterior = _posterior(problem, prior, 1 / problem.noise_variance, problem.value)
-    if noise != "gaussian":
-        reweigh, posterior = _student_weights if noise == "robust" else _probit_weights, prior
-        for _ in range(_REWEIGHTINGS):
-            posterior = _posterior(
-                problem, prior, *reweigh(problem, problem.fitted(posterior.mean))
-            )
+def bayes(problem: Regression, prior: Gaussians, likelihood: Likelihood) -> Gaussians:
+    """The posterior; or a Gaussian at its mode, by Newton's steps, if that is not Gaussian."""
+    posterior, noise = prior, problem.noise_variance
+    for _ in range(1 if likelihood.conjugate else _REWEIGHTINGS):
+        fitted = problem.fitted(posterior.mean)
+        pull, weight, _ = likelihood.response(problem.value, (fitted, 0), noise, True, scipy)
+        pull += weight * (fitted - problem.fitted(prior.mean))
+        posterior = _posterior(problem, prior, pull, weight)
     return posterior
 
 
-def _student_weights(problem: Regression, fitted: Array) -> tuple[Array, Array]:
-    spread = _STUDENT_DEGREES * problem.noise_variance + (problem.value - fitted) ** 2
-    return (_STUDENT_DEGREES + 1) / spread, problem.value
-
-
-def _probit_weights(problem: Regression, fitted: Array) -> tuple[Array, Array]:
-    """The weights and targets that make a weighted regression take Newton's step."""
-    from scipy.special import erfcx
-
-    sign = 2 * problem.value - 1
-    margin = sign * fitted
-    ratio = np.sqrt(2 / np.pi) / erfcx(-margin / np.sqrt(2))  # pdf over cdf
-    return ratio * (margin + ratio), fitted + sign / (margin + ratio)
-
-
-def _posterior(problem: Regression, prior: Gaussians, weight: Array, target: Array) -> Gaussians:
+def _posterior(problem: Regression, prior: Gaussians, pull: Array, weight: Array) -> Gaussians:
+    """`pull` is each entry's at the prior mean."""
     assert prior.covariance is not None
-    weighted = problem.design * weight[:, None]
 
     def by_node(column: Array) -> Array:
-        return np.add.reduceat(weighted * column[:, None], problem.starts)
+        return np.add.reduceat(problem.design * column[:, None], problem.starts)
 
-    precision = np.stack([by_node(column) for column in problem.design.T], axis=1)
-    pull = by_node(target - problem.fitted(prior.mean))
+    precision = np.stack([by_node(weight * column) for column in problem.design.T], axis=1)
     # (I + P H)^-1 P needs no inverse of P, which is singular for a component that is switched off.
     system = np.eye(precision.shape[1]) + prior.covariance @ precision
     covariance = np.linalg.solve(system, prior.covariance)
     covariance = (covariance + covariance.transpose(0, 2, 1)) / 2
-    return Gaussians(prior.mean + np.einsum("nij,nj->ni", covariance, pull), covariance)
+    return Gaussians(prior.mean + np.einsum("nij,nj->ni", covariance, by_node(pull)), covariance)
 
 
 def least_squares(problem: Regression, biased: bool, non_negative: bool) -> Array:

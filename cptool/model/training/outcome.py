@@ -1,16 +1,13 @@
 """What a run of `stream` or `fit` reports."""
 
 import math
-import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from cptool.data.rows import Rows
-from cptool.kernels.compiler import compile_seconds
+from cptool.metrics.registry import Scorer
 from cptool.model.model import Model
-from cptool.model.scoring import Scorer
 
 
 @dataclass
@@ -23,13 +20,6 @@ class Outcome:
     seconds: float = 0.0
     running_rmse: float | None = None
     scorer: Scorer | None = None
-
-    @contextmanager
-    def timing(self) -> Iterator[None]:
-        """Adds the time inside to `seconds`, less any spent on compiling."""
-        started = time.perf_counter() - compile_seconds()
-        yield
-        self.seconds += max(time.perf_counter() - compile_seconds() - started, 0)
 
     def test_on(self, test: Iterable[Rows]) -> None:
         self.scorer = self.scorer or Scorer()

@@ -4,22 +4,21 @@ import itertools
 import math
 import time
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from cptool.data.columns import Schema
 from cptool.data.rows import Rows
-from cptool.entries import Array, Entries, Prediction
+from cptool.data.spill import Spill
+from cptool.entries import Array, Entries
 from cptool.errors import CptoolError
+from cptool.metrics.registry import Scorer
 from cptool.model.model import Model
-from cptool.model.scoring import Scorer
-from cptool.model.spec import Spec, streaming
+from cptool.model.spec import Spec
 from cptool.model.training.batching import Batcher, Chunk
 from cptool.model.training.outcome import Outcome
 from cptool.model.training.read_ahead import ReadAhead
-from cptool.model.training.spill import RowSpill
-from cptool.model.units import Forecast
 
 RANK_SAMPLE = 2**16
 _FIRST_CHUNK, _LARGEST_CHUNK = 2**10, 2**18
@@ -32,19 +31,12 @@ def start_stream(spec: Spec, schema: Schema, first_rows: Callable[[int], Rows]) 
     def sample() -> Entries:
         return spec.encoder(schema).encode(first_rows(RANK_SAMPLE))
 
-    model = spec.start(spec.encoder(schema), sample, more_to_come=True)
-    streaming(model)
-    return model
+    return spec.start(spec.encoder(schema), sample, more_to_come=True)
 
 
 class _Work(NamedTuple):
-    """Entries for the method, with the user's values and the units between the two."""
-
     entries: Entries
     held: Array | None
-    value: Array
-    centre: Array | float
-    scale: Array | float
 
 
 class Stream:
@@ -79,10 +71,10 @@ class Stream:
         self.outcome = Outcome(self.model, scorer=Scorer() if holdout else None)
         self.stopping = False
         """Set it, from a signal handler for one, to end the run at a batch boundary."""
-        self._method = streaming(self.model)
+        self._method = self.model.learner.online
         # A filter cannot predict the past, so its held-out entries cannot wait for the end.
         self._tested_in_passing = bool(holdout) and self._method.timed
-        self._test = RowSpill() if holdout and not self._tested_in_passing else None
+        self._test = Spill[Rows]() if holdout and not self._tested_in_passing else None
         self._squared_error = 0.0
 
     def run(
@@ -110,7 +102,7 @@ class Stream:
         self._settle(reader, self._batcher.remark_on_values)
         if not self.model.entries and not self.stopping:
             raise CptoolError("there are no entries to learn from")
-        if self._test:
+        if self._test is not None:
             self.outcome.test_on(self._test)
         return self.outcome
 
@@ -131,41 +123,26 @@ class Stream:
             use(self.model)
 
     def _encode(self, chunk: Chunk) -> _Work:
-        encoder, (rows, held) = self.model.encoder, chunk
+        rows, held = chunk
         self._batcher.taken(chunk)
-        if self._test and held is not None:
-            encoder.units.link(rows.value[held])  # refuses now what the test would at the end
+        if self._test is not None and held is not None:
+            self.model.scaling.transformed(rows.value[held])  # refuses now what the test would
             self._test.append(rows[held])
             rows, held = chunk.training, None
-        entries = encoder.encode(rows, self._method.batch_size, held)
-        return _Work(entries, held, rows.value, *encoder.units.centre_and_scale(entries.index))
+        return _Work(self.model.encoder.encode(rows), held)
 
     def _learn(self, work: _Work) -> None:
-        before, tested = self.outcome.seconds, None
-        with self.outcome.timing():
-            if work.held is None:
-                means = self._method.learn(work.entries)
-            else:
-                filtering: Any = self._method
-                means, tested = filtering.learn_holding_out(work.entries, work.held)
-        self._score(work, means, tested)
-        pace = len(means) / max(self.outcome.seconds - before, 1e-9)
+        (entries, held), outcome, before = work, self.outcome, self.model.learner.seconds
+        forecast = self.model.learn(entries, held)
+        outcome.seconds += (seconds := self.model.learner.seconds - before)
+        pace = len(entries) / max(seconds, 1e-9)
         self._batcher.most = int(min(pace * _CHUNK_SECONDS + 1, _LARGEST_CHUNK))
-
-    def _score(self, work: _Work, means: Array, tested: Prediction | None) -> None:
-        outcome, log = self.outcome, self.model.encoder.units.log
-        if self.model.encoder.units.rescales:
-            means = work.centre + work.scale * means
-        error = Forecast(Prediction(means, None), log).mean - work.value
-        if tested and outcome.scorer and work.held is not None:
-            forecast = self.model.encoder.units.back(
-                work.entries.index[work.held], tested, self.model.binary
-            )
-            outcome.scorer.add(work.value[work.held], forecast)
-            error = error[~work.held]
+        error = forecast.mean - entries.value
+        if outcome.scorer and held is not None:
+            outcome.scorer.add(entries.value[held], forecast[held])
+            error = error[~held]
         # Not a dot product, for which BLAS would wake threads that compete with the reader.
         self._squared_error += float(np.einsum("i,i", error, error))
         outcome.entries += len(error)
-        self.model.entries += len(error)
         if outcome.entries:
             outcome.running_rmse = math.sqrt(self._squared_error / outcome.entries)

@@ -6,10 +6,9 @@ import logging
 import numpy as np
 import pytest
 
-from cptool.data.columns import MAX_MODES, Columns, Schema
+from cptool.data.columns import Columns, Schema
 from cptool.data.reading.source import open_source
 from cptool.errors import CptoolError
-from cptool.methods.settings import MAX_ORDER
 
 
 @pytest.mark.parametrize(
@@ -84,10 +83,6 @@ def test_by_name_in_any_case_or_by_position(read, index, value):
 def test_a_wrong_choice_is_explained(read, content, asked, cause):
     with pytest.raises(CptoolError, match=cause):
         read(content, **asked)
-
-
-def test_the_reader_allows_the_modes_that_methods_do():
-    assert MAX_MODES == MAX_ORDER
 
 
 def test_several_values_become_a_mode(write, entries):

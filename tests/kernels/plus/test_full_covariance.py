@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from cptool.entries import Entries
+from cptool.kernels.likelihoods import GAUSSIAN
 from cptool.kernels.plus.batches import shuffled_batches
 from cptool.kernels.plus.filter import filter_kernel
-from cptool.kernels.plus.noise import BINARY, GAUSSIAN, ROBUST
 from cptool.kernels.time.smoother import GAP_BINS, smoother_kernel
+from cptool.likelihoods.registry import LIKELIHOODS
 from cptool.methods.plus.full_nodes import FullNodes
 from cptool.methods.plus.noise_levels import STARTING_NOISE, NoiseLevels
 from cptool.methods.plus.sums import LocalSums, Request, ThreadPool
@@ -39,11 +40,11 @@ def test_filter_step(order, rank):
     nodes, cell = random_nodes(order, rank), [1] * order
     expected = twin.kalman_step(*beliefs(nodes, cell), 1.5, STARTING_NOISE)
     before = twin.slopes_and_mean(beliefs(nodes, cell)[0])[1]
-    levels, means = NoiseLevels("gaussian", None).table.rows, np.empty(1)
+    levels, means = NoiseLevels(None, None).table.rows, np.empty((1, 2), np.float32)
     entry = np.array([cell], np.int32), np.array([1.5]), np.zeros(1, np.int32)
-    numbers = (1, 0, nodes.size, 0, GAUSSIAN, -1, 0.0, 1.0)
+    numbers = (1, 0, nodes.size, 0, GAUSSIAN, -1, True)
     filter_kernel(order, nodes.width)(nodes.rows, nodes.jitter, levels, *entry, means, *numbers)
-    assert means[0] == pytest.approx(before, abs=1e-5)
+    assert means[0, 0] == pytest.approx(before, abs=1e-5)
     for found, wanted in zip(beliefs(nodes, cell), expected, strict=True):
         np.testing.assert_allclose(found, wanted, atol=1e-5)
 
@@ -60,9 +61,9 @@ def test_prior_swap():
         np.testing.assert_allclose(found[0], wanted, atol=1e-4)
 
 
-def request_for(nodes, mode, kind=GAUSSIAN):
+def request_for(nodes, mode, kind="gaussian"):
     noises = np.linspace(0.2, 0.5, len(nodes.rows[0]))
-    return Request(nodes.rows, mode, nodes.size, kind, 0, noises, (0.0, 1.0), True)
+    return Request(nodes.rows, mode, nodes.size, LIKELIHOODS[kind], 0, noises, True)
 
 
 def local_totals(request, entries, threads=2):
@@ -107,7 +108,7 @@ def test_misfit_is_the_expected_squared_error():
     assert misfit == pytest.approx(np.mean((0.4 - f) ** 2), rel=0.01)
 
 
-@pytest.mark.parametrize("kind", [GAUSSIAN, ROBUST, BINARY])
+@pytest.mark.parametrize("kind", LIKELIHOODS)
 @pytest.mark.parametrize("order", [2, 4])
 def test_torch_adds_up_the_same(order, kind):
     nodes, entries = random_nodes(order, 3), random_entries(order, 1000)

@@ -24,7 +24,7 @@ def one_step(kind, m, v, y, noise=None, **settings):
     rows[:, 1, 0, :rank], rows[:, 1, 1, :rank] = m, v
     state = {f"mode{k}": rows[k].reshape(2, -1) for k in range(order)}
     method.restore(state | {"noise": np.ones(3) if noise is None else np.array(noise)})
-    (mean,) = method.learn(Entries(index=np.zeros((1, order)), value=np.array([y])))
+    (mean,) = method.learn(Entries(index=np.zeros((1, order)), value=np.array([y]))).mean
     after = np.array([rows[1].reshape(2, -1)[:, :rank] for rows in method.rows])
     return method, mean, after[:, 0], after[:, 1]
 
@@ -91,7 +91,9 @@ def test_stream_equals_its_twin(shape, rank, nodes):
     entries = planted(shape, count=400, noise=0.5)
     method = (BSCP2 if nodes else BSCP1)(len(shape), Settings(rank=rank, nodes=nodes or 5, seed=1))
     twin = Twin(shape, rank, 1, nodes)
-    np.testing.assert_allclose(method.learn(entries), twin.learn(entries), rtol=2e-3, atol=2e-3)
+    np.testing.assert_allclose(
+        method.learn(entries).mean, twin.learn(entries), rtol=2e-3, atol=2e-3
+    )
     assert_same_predictions(method, twin, entries)
 
 
@@ -143,7 +145,7 @@ import sys, numpy as np
 from cptool.methods.published.bscp import BSCP1
 from cptool.methods.settings import Settings
 from tests.planted import planted
-np.save(sys.argv[2], BSCP1(3, Settings(rank=int(sys.argv[1]))).learn(planted(count=200)))
+np.save(sys.argv[2], BSCP1(3, Settings(rank=int(sys.argv[1]))).learn(planted(count=200)).mean)
 """
 
 

@@ -54,8 +54,12 @@ def test_published_spike_and_slab():
 
 
 def assert_twins(method, twin, entries):
-    np.testing.assert_allclose(method.learn(entries), twin.learn(entries), rtol=1e-6, atol=1e-8)
-    np.testing.assert_allclose(method.predict(entries), twin.predict(entries), rtol=1e-6, atol=1e-8)
+    found = method.likelihood.mean(method.learn(entries))
+    np.testing.assert_allclose(found, twin.learn(entries), rtol=1e-6, atol=1e-8)
+    found = score = method.predict(entries)
+    if method.likelihood.link:
+        found = method.likelihood.mean(score), method.likelihood.std(score) ** 2
+    np.testing.assert_allclose(found, twin.predict(entries), rtol=1e-6, atol=1e-8)
 
 
 @pytest.mark.parametrize("noise", ["gaussian", "binary"])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from cptool.entries import Cells, Entries
-from cptool.kernels.plus.noise import FIXED
+from cptool.kernels.likelihoods import GAUSSIAN
 from cptool.kernels.seeding import uniform_starts
 from cptool.kernels.time.filter import time_filter_kernel
 from cptool.kernels.time.motion import RATE, VARIANCE
@@ -40,16 +40,20 @@ def twin_of(method):
 
 def run_kernel(method, entries, asked):
     """With a noise of 1, in the values' own units, and under the starting priors throughout."""
-    method._grow(SHAPE)
-    factors, means, answers = method.factors, np.empty(len(entries)), np.empty((len(asked), 2))
+    method.grow(SHAPE)
+    factors, means, answers = (
+        method.factors,
+        np.empty((len(entries), 2), np.float32),
+        np.empty((len(asked), 2)),
+    )
     anchors, tracks = (tuple(t.rows for t in kind) for kind in (method.anchors, method.tracks))
     time_filter_kernel(factors.order, factors.width)(
         *(factors.rows, anchors, tracks, tuple(method.dynamics), method.present, factors.jitter),
         *(method.noise.table.rows, entries.index, entries.value, entries.time),
         *(np.arange(len(entries), dtype=np.int32), means, asked.index, asked.time, answers),
-        *(SIZE, factors.seed, FIXED, -1, 0.0, 1.0),
+        *(SIZE, factors.seed, GAUSSIAN, -1, False),
     )
-    return means, answers[:, 0]
+    return means[:, 0], answers[:, 0]
 
 
 @pytest.fixture(scope="module")
@@ -82,7 +86,7 @@ def test_the_dynamics_learn_as_the_twins_do(both, row, name):
 def test_forecasts_are_the_twins(both, ahead):
     method, plain, *_ = both
     for (mode, j), node in plain.nodes.items():
-        found = method.nodes_at(mode, [j], [method.now + ahead])
+        found = method.nodes(mode, [j], time=[method.now + ahead])
         mean, covariance = node.forecast(plain.dynamics[mode], method.now + ahead)
         np.testing.assert_allclose(found.mean[0], mean, atol=1e-3)
         np.testing.assert_allclose(found.covariance[0], covariance, rtol=1e-2, atol=1e-6)

@@ -13,10 +13,10 @@ from cptool.errors import CptoolError
 from cptool.methods.plus.dask_sums import DaskSums
 from cptool.methods.plus.filter import BSCPPlus
 from cptool.methods.plus.fit import BSCPFit
-from cptool.methods.rank import choose_rank
-from cptool.methods.settings import Settings
-from cptool.metrics import coverage, log_loss, rmse
-from tests.planted import planted
+from cptool.metrics.pointwise import rmse
+from cptool.model.training.parts import Parts
+from cptool.model.training.rank import choose_rank
+from tests.planted import learner, planted, scores
 
 both = pytest.mark.parametrize("kind", [BSCPPlus, BSCPFit])
 
@@ -27,7 +27,7 @@ def split(shape=(60, 40, 10), count=40_000, **options):
 
 
 def fitted(kind, train, variable_mode=None, **options):
-    method = kind(train.order, Settings(**options), variable_mode)
+    method = learner(kind, train.order, variable_mode, **options)
     method.fit(train)
     return method
 
@@ -39,7 +39,7 @@ def error(method, test):
 @both
 def test_intervals_cover(kind):
     train, test = split()
-    assert 0.87 < coverage(test.value, *fitted(kind, train).predict(test)) < 0.93
+    assert 0.87 < scores(fitted(kind, train), test)["coverage90"] < 0.93
 
 
 @both
@@ -50,15 +50,17 @@ def test_each_variable_has_its_own_noise(kind):
     method, test = fitted(kind, entries[6000:], variable_mode=2), entries[:6000]
     for variable in range(3):
         own = test[test.index[:, 2] == variable]
-        assert 0.86 < coverage(own.value, *method.predict(own)) < 0.94
+        assert 0.86 < scores(method, own)["coverage90"] < 0.94
 
 
 @both
 @pytest.mark.parametrize(("factor", "shift"), [(1e9, 0), (1e-9, 0), (1, 1e6)])
 def test_units_do_not_matter(kind, factor, shift):
     train, test = split(count=10_000)
-    plain = fitted(kind, train).predict(test)
-    mean, variance = fitted(kind, replace(train, value=train.value * factor + shift)).predict(test)
+    plain = fitted(kind, train).predict(test).score
+    mean, variance = (
+        fitted(kind, replace(train, value=train.value * factor + shift)).predict(test).score
+    )
     np.testing.assert_allclose((mean - shift) / factor, plain.mean, atol=2e-3)
     np.testing.assert_allclose(variance / factor**2, plain.variance, rtol=0.03)
 
@@ -73,10 +75,12 @@ def test_a_high_rank_does_no_harm(kind):
 
 def test_the_chosen_rank_follows_the_data():
     simple, _ = split(rank=1, noise=0.3)
-    assert choose_rank(BSCPFit, 3, Settings(), None, simple, more_to_come=False) <= 2
+    assert choose_rank(lambda rank: learner(BSCPFit, rank=rank), simple, more_to_come=False) <= 2
     train, _ = split(rank=4, noise=0.03)
-    assert 4 <= choose_rank(BSCPFit, 3, Settings(), None, train, more_to_come=False) <= 11
-    assert choose_rank(BSCPPlus, 3, Settings(), None, train, more_to_come=True) >= 5
+    assert (
+        4 <= choose_rank(lambda rank: learner(BSCPFit, rank=rank), train, more_to_come=False) <= 11
+    )
+    assert choose_rank(lambda rank: learner(BSCPPlus, rank=rank), train, more_to_come=True) >= 5
 
 
 @both
@@ -92,8 +96,9 @@ def test_robust_noise_ignores_outliers(kind):
 def test_binary_noise_gives_probabilities(kind):
     entries = planted((60, 40, 10), count=40_000, noise=0.5)
     labels = replace(entries, value=entries.value > np.median(entries.value))
-    chance = fitted(kind, labels[4000:], noise="binary").predict(labels[:4000]).mean
-    assert log_loss(labels.value[:4000], chance) < 0.38
+    method = fitted(kind, labels[4000:], noise="binary")
+    chance = method.predict(labels[:4000]).mean
+    assert scores(method, labels[:4000])["nll"] < 0.38
     assert labels.value[:4000][(chance > 0.6) & (chance < 0.8)].mean() == pytest.approx(
         0.7, abs=0.06
     )
@@ -124,8 +129,8 @@ def test_a_stream_sorted_by_value_is_refused_and_fit_takes_it(sign):
     in_order = train[np.argsort(sign * train.value)]
     with pytest.raises(CptoolError, match="cptool fit"):
         fitted(BSCPPlus, in_order, batch_size=4096)
-    method = BSCPFit(3, Settings(batch_size=4096))
-    method.fit_parts(list(in_order.batches(5000)))
+    method = learner(BSCPFit, batch_size=4096)
+    method.fit(Parts(*in_order.batches(5000)))
     assert error(method, test) == pytest.approx(error(fitted(BSCPFit, train), test), rel=0.02)
 
 
@@ -153,9 +158,9 @@ def test_a_few_more_entries_leave_a_fit_as_good():
 
 @pytest.mark.parametrize("noise", [0.0, 0.01])
 def test_busy_nodes_stay_sound(noise):
-    entries, method = planted((40, 6), count=1_000_000, noise=noise), BSCPPlus(2, Settings())
+    entries, method = planted((40, 6), count=1_000_000, noise=noise), learner(BSCPPlus, 2)
     for _ in range(8):
-        means = method.learn(entries)
+        means = method.learn(entries).mean
     assert rmse(entries.value, means) < 1.02 * noise + 1e-3
 
 
@@ -170,11 +175,11 @@ def test_the_head_start_finds_structure_between_large_modes():
 def test_threads_do_not_change_a_fit():
     train, _ = split(count=100_000)
     one, three = (fitted(BSCPFit, train, threads=threads, sweeps=4) for threads in (1, 3))
-    np.testing.assert_equal(one.state(), three.state())
+    np.testing.assert_equal(one.method.state(), three.method.state())
 
 
 def test_a_fit_stops_by_itself():
-    assert 2 < fitted(BSCPFit, split()[0]).sweeps_taken < 150
+    assert 2 < fitted(BSCPFit, split()[0]).method.sweeps_taken < 150
 
 
 def test_torch_gives_the_same_fit():
@@ -197,13 +202,13 @@ def test_a_cluster_gives_the_same_fit(kill, monkeypatch):
     monkeypatch.setattr(DaskSums, "add_up", add_up_and_kill)
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     with LocalCluster(n_workers=2, **options) as cluster:
-        scores = []
+        errors = []
         for scheduler in (None, cluster.scheduler_address):
-            method = BSCPFit(3, Settings(rank=3, sweeps=6, scheduler=scheduler))
-            method.fit_parts(list(train.batches(2000)))
-            scores.append(error(method, test))
+            method = learner(BSCPFit, rank=3, sweeps=6, scheduler=scheduler)
+            method.fit(Parts(*train.batches(2000)))
+            errors.append(error(method, test))
     assert len(requests) == 18
-    assert scores[1] == pytest.approx(scores[0], abs=5e-4)
+    assert errors[1] == pytest.approx(errors[0], abs=5e-4)
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)
@@ -220,6 +225,8 @@ def test_pure_noise_never_breaks_it(kind, shape, count, batch_size, noise, skew,
     rng = np.random.default_rng(seed)
     index = np.column_stack([rng.integers(size, size=count) for size in shape])
     entries = Entries(index=index, value=rng.lognormal(0, skew, count))
-    mean, variance = fitted(kind, entries, batch_size=batch_size, noise=noise).predict(entries)
+    mean, variance = (
+        fitted(kind, entries, batch_size=batch_size, noise=noise).predict(entries).score
+    )
     assert (variance > 0).all()
     assert np.abs(mean - entries.value.mean()).max() <= 3 * np.ptp(entries.value) + 1e-9

@@ -17,7 +17,7 @@ from cptool.methods.registry import method_class
 from cptool.methods.settings import Settings
 from cptool.methods.shared.core import starting_core
 from cptool.methods.shared.grouping import by_node, distinct_rows
-from cptool.metrics import rmse
+from cptool.metrics.pointwise import rmse
 from tests.planted import planted
 from tests.twins import als
 from tests.twins.starts import starting_means

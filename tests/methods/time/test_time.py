@@ -1,5 +1,6 @@
 """bscp-time, as a filter and as a smoother."""
 
+import copy
 from dataclasses import replace
 
 import numpy as np
@@ -9,12 +10,12 @@ from cptool.entries import Cells, Entries
 from cptool.errors import CptoolError, NotApplicable
 from cptool.methods.plus.filter import BSCPPlus
 from cptool.methods.plus.fit import BSCPFit
-from cptool.methods.settings import Settings
 from cptool.methods.time.filter import BSCPTime
 from cptool.methods.time.fit import BSCPTimeFit
 from cptool.methods.time.trajectories import suits_trajectories
-from cptool.metrics import auc, coverage, rmse
-from tests.planted import planted
+from cptool.metrics.pointwise import rmse
+from cptool.metrics.registry import score
+from tests.planted import learner, planted
 
 both = pytest.mark.parametrize("kind", [BSCPTime, BSCPTimeFit])
 
@@ -36,7 +37,7 @@ def tenth(entries):
 
 
 def new(kind, **options):
-    return kind(2, Settings(**{"rank": 3} | options))
+    return learner(kind, 2, **{"rank": 3} | options)
 
 
 @pytest.fixture(scope="module")
@@ -53,9 +54,9 @@ def test_follows_what_a_static_model_cannot(kind, most):
     found = new(kind).fit_holding_out(entries, held)
     slots = np.unique(entries.time, return_inverse=True)[1]
     as_mode = Entries(index=np.column_stack([entries.index, slots]), value=entries.value)
-    static = BSCPFit(3, Settings(rank=3)).fit_holding_out(as_mode, held)
+    static = learner(BSCPFit, rank=3).fit_holding_out(as_mode, held)
     assert rmse(entries.value[held], found.mean) < most < rmse(entries.value[held], static.mean)
-    assert 0.85 < coverage(entries.value[held], *found) < 0.96
+    assert 0.85 < score(entries.value[held], found)["coverage90"] < 0.96
 
 
 @both
@@ -71,9 +72,9 @@ def test_the_unit_of_time_does_not_matter(kind, unit, origin):
 def test_held_entries_teach_the_filter_nothing():
     entries, holding, plain = waves(100), new(BSCPTime), new(BSCPTime)
     held = tenth(entries)
-    holding.learn_holding_out(entries, held)
+    holding.learn(entries, held)
     plain.learn(entries[~held])
-    np.testing.assert_equal(holding.state(), plain.state())
+    np.testing.assert_equal(holding.method.state(), plain.method.state())
 
 
 def test_times_with_no_data_are_interpolated():
@@ -87,8 +88,8 @@ def test_times_with_no_data_are_interpolated():
 def test_forecasts_widen(kind):
     method = new(kind)
     method.fit(waves())
-    ahead = Cells(index=np.zeros((4, 2)), time=method.now + np.array([0, 2, 10, 100]))
-    assert (np.diff(method.predict(ahead).variance) > 0).all()
+    ahead = Cells(index=np.zeros((4, 2)), time=method.online.now + np.array([0, 2, 10, 100]))
+    assert (np.diff(method.predict(ahead).std) > 0).all()
 
 
 def test_a_filter_refuses_the_past():
@@ -98,20 +99,25 @@ def test_a_filter_refuses_the_past():
         method.predict(waves(20))
 
 
+def copy_of(smoothed):
+    other = new(BSCPTimeFit)
+    other.method.restore(copy.deepcopy(smoothed.method.state()))
+    other.scaling.restore(smoothed.scaling.state())
+    return other
+
+
 def test_a_stream_carries_on_from_a_fit(smoothed):
-    method, entries = new(BSCPTimeFit), waves()
-    method.restore({name: array.copy() for name, array in smoothed.state().items()})
+    method, entries = copy_of(smoothed), waves()
     later = entries[12_000:]
-    assert rmse(later.value, method.learn(later)) < 0.25
+    assert rmse(later.value, method.learn(later).mean) < 0.25
     np.testing.assert_equal(method.predict(entries[:99]).mean, smoothed.predict(entries[:99]).mean)
 
 
 def test_the_past_survives_a_change_of_units(smoothed):
-    method, entries = new(BSCPTimeFit), waves()
-    method.restore({name: array.copy() for name, array in smoothed.state().items()})
+    method, entries = copy_of(smoothed), waves()
     later = entries[12_000:]
     method.learn(replace(later, value=20 + 5 * later.value))
-    assert method.scale.scale > 2 * smoothed.scale.scale
+    assert method.scaling.overall.scale > 2 * smoothed.scaling.overall.scale
     np.testing.assert_allclose(
         method.predict(entries[:99]).mean, smoothed.predict(entries[:99]).mean, atol=1e-3
     )
@@ -130,9 +136,9 @@ def test_nodes_add_up_to_the_prediction(smoothed):
     cells = waves()[::400]
     columns = [*cells.index.T, np.zeros(len(cells), int)]
     nodes = np.array(
-        [smoothed.nodes_at(k, index, cells.time).mean for k, index in enumerate(columns)]
+        [smoothed.online.nodes(k, index, time=cells.time).mean for k, index in enumerate(columns)]
     )
-    centre, scale, _ = smoothed.scaling()
+    centre, scale = smoothed.scaling.units(None)
     rebuilt = centre + scale * (nodes[:, :, :-1].prod(0).sum(1) + nodes[:, :, -1].sum(0))
     np.testing.assert_allclose(rebuilt, smoothed.predict(cells).mean, atol=1e-4)
 
@@ -140,7 +146,7 @@ def test_nodes_add_up_to_the_prediction(smoothed):
 def test_late_entries_are_counted_and_too_many_are_refused():
     entries, method = waves(100), new(BSCPTime)
     method.learn(Entries.join([entries[30:], entries[:30]]))
-    assert method.late == 30
+    assert method.online.late == 30
     with pytest.raises(CptoolError, match="cptool fit"):
         new(BSCPTime).learn(entries[np.arange(len(entries))[::-1]])
 
@@ -149,7 +155,9 @@ def test_it_recovers_from_a_change_where_a_static_filter_does_not():
     halves = [planted((15, 8), count=30_000, seed=seed) for seed in (0, 1)]
     entries = replace(Entries.join(halves), time=np.arange(60_000) // 100)
     after = slice(35_000, 40_000)
-    moving, static = (new(kind, batch_size=100).learn(entries) for kind in (BSCPTime, BSCPPlus))
+    moving, static = (
+        new(kind, batch_size=100).learn(entries).mean for kind in (BSCPTime, BSCPPlus)
+    )
     assert rmse(entries.value[after], moving[after]) < 0.2
     assert rmse(entries.value[after], static[after]) > 0.5
 
@@ -160,7 +168,8 @@ def test_other_noise(kind):
     held = tenth(entries)
     labels = replace(entries, value=entries.value > 0)
     assert (
-        auc(labels.value[held], new(kind, noise="binary").fit_holding_out(labels, held).mean) > 0.9
+        score(labels.value[held], new(kind, noise="binary").fit_holding_out(labels, held))["auc"]
+        > 0.9
     )
     spoilt = replace(entries, value=entries.value + 10 * (np.arange(len(entries)) % 23 == 0))
     assert (
@@ -173,7 +182,7 @@ def test_other_noise(kind):
 def test_one_series_per_node_and_no_time(kind):
     entries = waves()
     series = replace(entries, index=entries.index[:, :1])[entries.index[:, 1] == 0]
-    found = kind(1, Settings(rank=3)).fit_holding_out(series, tenth(series))
+    found = learner(kind, 1, rank=3).fit_holding_out(series, tenth(series))
     assert rmse(series.value[tenth(series)], found.mean) < 0.6 * series.value.std()
     with pytest.raises(NotApplicable, match="--time"):
         new(kind).fit(replace(entries, time=None))

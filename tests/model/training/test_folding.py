@@ -7,6 +7,7 @@ import pytest
 import cptool
 from cptool import CptoolError
 from cptool.data.reading.source import open_source
+from cptool.likelihoods.gaussian import Gaussian
 from cptool.methods.posterior import Gaussians
 from cptool.model.training.node_solvers import Regression, bayes, least_squares
 from tests.model.tables import MODES, fitted, ratings, same_state, sensors
@@ -45,7 +46,7 @@ def test_bayes_equals_the_textbook_posterior():
     rows, value, noise = rng.normal(size=(7, 3)), rng.normal(size=7), rng.uniform(1, 2, 7)
     prior = Gaussians(rng.normal(size=(2, 3)), np.stack([np.eye(3) + 0.5, 2 * np.eye(3)]))
     node = np.array([0, 0, 0, 0, 0, 1, 1])
-    posterior = bayes(Regression(node, rows, np.ones(7), value, noise), prior, "gaussian")
+    posterior = bayes(Regression(node, rows, np.ones(7), value, noise), prior, Gaussian())
     for n in (0, 1):
         weighted, start = rows[node == n].T / noise[node == n], np.linalg.inv(prior.covariance[n])
         covariance = np.linalg.inv(start + weighted @ rows[node == n])

@@ -10,7 +10,7 @@ from cptool.data.rows import rows_from_python
 from cptool.data.splits import held_out
 from cptool.library.frames import schema_of
 from cptool.model.spec import Spec
-from cptool.model.training import fitting, spill
+from cptool.model.training import fitting, parts
 from cptool.model.training.streaming import Stream
 from tests.model.tables import MODES, ratings, same_state, sensors
 
@@ -48,7 +48,7 @@ def test_how_the_reader_cuts_its_blocks_changes_nothing(size, batch_size, holdou
 def test_the_threaded_run_equals_plain_calls():
     run, (rows, _) = stream(RATINGS, 700, holdout=0.25), RATINGS
     plain, training = copy.deepcopy(run.model), rows[~held_out(0, len(rows), 0.25, 0)]
-    means = plain.method.learn(plain.encoder.encode(training))
+    means = plain.learn(plain.encoder.encode(training)).mean
     outcome = run.run()
     assert same_state(outcome.model, plain)
     assert outcome.running_rmse == pytest.approx(np.sqrt(np.mean((means - training.value) ** 2)))
@@ -129,7 +129,7 @@ def test_fit_from_spilled_parts(method, monkeypatch):
 
     monkeypatch.setattr(fitting, "PART_SIZE", 1000)
     in_memory = fit()
-    monkeypatch.setattr(spill, "MEMORY_BYTES", 30_000)
+    monkeypatch.setattr(parts, "MEMORY_BYTES", 30_000)
     spilled = fit()
     assert spilled.entries == in_memory.entries == len(rows) - spilled.scorer.count
     if method == "bscp-fit":

@@ -1,16 +1,16 @@
 """Choosing a rank from training entries alone."""
 
 import math
-from dataclasses import replace
+from collections.abc import Callable
 
 import numpy as np
 
-from cptool.entries import Entries
+from cptool.entries import Array, Entries
 from cptool.errors import Breakdown, NotApplicable
 from cptool.kernels.indices import shape_of
-from cptool.methods.contract import Method
 from cptool.methods.settings import Settings
-from cptool.metrics import rmse
+from cptool.metrics.pointwise import rmse
+from cptool.model.learner import Learner
 
 CANDIDATES = (1, 2, 3, 5, 7, 11, 15, 23, 31)
 _WORTHWHILE = 0.002
@@ -19,29 +19,21 @@ _RANK_FOR_UNSEEN_DATA = 11
 _FEWEST_ENTRIES = 100
 
 
-def choose_rank(
-    cls: type[Method],
-    order: int,
-    settings: Settings,
-    variable_mode: int | None,
-    entries: Entries,
-    more_to_come: bool,
-) -> int:
+def choose_rank(start: Callable[[int], Learner], entries: Entries, more_to_come: bool) -> int:
     """Raise the rank until two steps in a row gain nothing on a tenth of `entries` set aside.
 
     A longer stream supports a higher rank than its beginning does, so with `more_to_come` the
     answer leans upwards as far as that does no harm.
     """
-    if "rank" not in cls.uses or len(entries) < _FEWEST_ENTRIES:
-        return settings.rank if more_to_come else min(settings.rank, 2)
-    held = np.random.default_rng(settings.seed).random(len(entries)) < 0.1
+    if len(entries) < _FEWEST_ENTRIES:
+        return Settings.rank if more_to_come else 2
+    held = np.random.default_rng(start(1).method.settings.seed).random(len(entries)) < 0.1
     full_rank = math.prod(sorted(shape_of(entries.index))[:-1])  # enough for any such tensor
     errors: dict[int, float] = {}
     best = CANDIDATES[0]
     for step, rank in enumerate(CANDIDATES):
         try:
-            method = cls(order, replace(settings, rank=rank), variable_mode)
-            errors[rank] = rmse(entries.value[held], method.fit_holding_out(entries, held).mean)
+            errors[rank] = _error(start(rank), entries, held)
         except (NotApplicable, Breakdown):
             if not errors:
                 raise
@@ -55,3 +47,11 @@ def choose_rank(
         return best
     harmless = [rank for rank, error in errors.items() if error < errors[best] * (1 + _HARMLESS)]
     return max([best, *(rank for rank in harmless if rank <= _RANK_FOR_UNSEEN_DATA)])
+
+
+def _error(learner: Learner, entries: Entries, held: Array) -> float:
+    """On the transformed values, with each variable in its own units."""
+    forecast, scaling = learner.fit_holding_out(entries, held), learner.scaling
+    _, scale = scaling.units(scaling.variable_of(entries.index[held]))
+    value, mean = scaling.transformed(entries.value[held]), forecast.likelihood.mean(forecast.score)
+    return rmse(value / scale, mean / scale) * scaling.overall.scale

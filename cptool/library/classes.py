@@ -1,0 +1,126 @@
+"""A public class for each method, of the same name. Its fields are the `Settings` that it uses."""
+
+from typing import Literal
+
+from cptool.library.estimator import Estimator, StreamingEstimator
+from cptool.methods.registry import METHODS
+from cptool.methods.settings import Settings
+from cptool.model.storage import PathLike, load_model
+
+
+class _Filter(StreamingEstimator):
+    rank: int | Literal["auto"] = Settings.rank
+    noise: str = Settings.noise
+    batch_size: int | None = None
+
+
+class _Swept(_Filter):
+    sweeps: int | None = None
+    threads: int | None = None
+    device: str | None = None
+    scheduler: str | None = None
+
+
+class _LeastSquares(Estimator):
+    rank: int | Literal["auto"] = Settings.rank
+    ridge: float | None = None
+    sweeps: int | None = None
+
+
+class BSCPPlus(_Filter):
+    """One pass, with full covariances, biases and learned priors."""
+
+
+class BSCPFit(_Swept):
+    """The model of `BSCPPlus`, swept to convergence."""
+
+
+class BSCPTime(_Filter):
+    """Factors that move in time. `partial_fit` filters, and `fit` smooths."""
+
+
+class BSCPTimeFit(_Swept):
+    """`BSCPTime`, with the settings of its smoother."""
+
+
+class BSCP1(StreamingEstimator):
+    """BS-CP1 (Liu et al., 2024), whose noise is fixed."""
+
+    rank: int | Literal["auto"] = Settings.rank
+    batch_size: int | None = None
+    sweeps: int | None = None
+
+
+class BSCP2(BSCP1):
+    """BS-CP2 (Liu et al., 2024), which integrates the noise out."""
+
+    nodes: int = Settings.nodes
+    quadrature: str = Settings.quadrature
+    noise_prior: float = Settings.noise_prior
+
+
+class POST(_Filter):
+    """Streaming variational CP (Du et al., 2018)."""
+
+    sweeps: int | None = None
+
+
+class BASSTucker(StreamingEstimator):
+    """Tucker with a sparse core (Fang et al., 2021)."""
+
+    rank: int | Literal["auto"] = Settings.rank
+    batch_size: int | None = None
+
+
+class BASSTuckerADF(StreamingEstimator):
+    """The model of `BASSTucker`, filtered entry by entry."""
+
+    rank: int | Literal["auto"] = Settings.rank
+
+
+class CPALS(_LeastSquares):
+    """CP by alternating least squares on the observed entries."""
+
+
+class TuckerALS(_LeastSquares):
+    """Tucker by alternating least squares."""
+
+
+class CPWOPT(_LeastSquares):
+    """CP by gradients (Acar et al., 2011). Fitting needs torch."""
+
+    device: str | None = None
+
+
+class CTCP(_LeastSquares):
+    """CP with splines in time (after Zhang et al., 2021)."""
+
+
+class NNCP(_LeastSquares):
+    """Non-negative CP on the observed entries."""
+
+
+class Biases(Estimator):
+    """A mean, and one bias for each node."""
+
+    ridge: float | None = None
+    sweeps: int | None = None
+
+
+class CPALSZero(Estimator):
+    """CP-ALS that reads unobserved cells as 0."""
+
+    rank: int | Literal["auto"] = Settings.rank
+    sweeps: int | None = None
+
+
+def class_for(method: str) -> type[Estimator]:
+    return globals()[METHODS[method].class_name]
+
+
+def load(path: PathLike) -> Estimator:
+    """A model that `save` or a command wrote, as an instance of its method's class."""
+    model = load_model(path)
+    blank = class_for(model.name)()
+    saved = vars(model.method.settings) | {"log": model.log, "time": [*model.schema.time] or None}
+    return blank.set_params(**{name: saved[name] for name in blank.get_params()})._adopt(model)

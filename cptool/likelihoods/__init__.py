@@ -1,0 +1,1 @@
+"""How a reading comes from a method's score: its likelihood, its transform and its scale."""

@@ -1,0 +1,163 @@
+"""Ways to find a centre and a scale as values stream by. `scaling.Scaling` puts them together."""
+
+import math
+
+import numpy as np
+
+from cptool.entries import Array
+from cptool.errors import CptoolError
+from cptool.kernels import scales as kernels
+from cptool.kernels.scales import CENTRE, COUNT, ENOUGH, ORIGIN, SCALE, SQUARES, SUM
+
+_NEAR_ONE = 8
+_CHANCE = 1e-6
+_TINIEST = 2.0**-480  # its square is still a float
+_SORTED_RUN = 1000
+
+
+class VariableScales:
+    """A centre and a scale for each variable of a wide table, fixed by its first readings."""
+
+    def __init__(self, mode: int, centred: bool) -> None:
+        self.mode, self._centred = mode, centred
+        self.state = _blank_rows(0)
+
+    def learn(self, index: Array, value: Array, batch_size: int) -> Array:
+        """Standardise each batch, after it has refined the variables that are not yet fixed."""
+        if (new := index[:, self.mode].max(initial=-1) + 1 - len(self.state)) > 0:
+            self.state = np.vstack([self.state, _blank_rows(new)])
+        result, before = np.empty(len(value)), np.empty_like(self.state)
+        kernels.standardise_kernel()(
+            index, self.mode, value, batch_size, self._centred, self.state, before, result
+        )
+        return result
+
+    def of(self, variable: Array) -> tuple[Array, Array]:
+        """The centre and scale of each; 0 and 1 for a variable that has none."""
+        table = np.vstack([self.state, _blank_rows(1)])
+        variable = np.minimum(variable, len(self.state))
+        return table[:, CENTRE][variable], table[:, SCALE][variable]
+
+
+def _blank_rows(count: int) -> Array:
+    rows = np.zeros((count, kernels.VARIABLE_COLUMNS))
+    rows[:, SCALE] = 1
+    return rows
+
+
+class Scale:
+    """One centre and scale for all values. This one leaves them as they are."""
+
+    centre, scale = 0.0, 1.0
+    flat = False
+    """Whether it has found no scale yet, since no two values differ."""
+    settled = True
+    """Whether its first values are behind it."""
+    state = np.zeros(0)
+
+    def restore(self, state: Array) -> None:
+        self.state = np.array(state, np.float64).reshape(self.state.shape)
+
+    def survey(self, value: Array, batch_size: int) -> int:
+        """Take note of batches up to the first that needs `revise`, and return where it starts."""
+        return len(value)
+
+    def revise(self, batch: Array) -> None:
+        """Adopt a scale that fits all values so far, the last of which are `batch`."""
+
+    def refuse_if_sorted(self, batch_size: int) -> None:
+        """Refuse an order of values from which a scale cannot be found in one pass."""
+
+
+class PowerOfTwo(Scale):
+    """A power of two near the root mean square of the first values, or 1 if that is near 1 already.
+
+    Zeros are the same in any units, so they do not count.
+    """
+
+    def __init__(self) -> None:
+        self.state = np.array([1.0, 0, 0])  # the scale, and the count and squares behind it
+        self.settled = False
+
+    def restore(self, state: Array) -> None:
+        super().restore(state)
+        self.scale, self.settled = self.state.item(0), self.state.item(1) >= ENOUGH
+
+    def survey(self, value: Array, batch_size: int) -> int:
+        if not self.settled:
+            for start in np.unique(np.flatnonzero(value)[:ENOUGH] // batch_size) * batch_size:
+                batch = value[start : start + batch_size]
+                self.state[1:] += np.count_nonzero(batch), np.einsum("i,i", batch, batch)
+                self.settled = self.state.item(1) >= ENOUGH
+                if self._fitting() != self.scale:
+                    return int(start)
+                if self.settled:
+                    break
+        return len(value)
+
+    def revise(self, batch: Array) -> None:
+        self.scale = self.state[0] = self._fitting()
+
+    def _fitting(self) -> float:
+        _, count, squares = self.state.tolist()
+        size = max(math.sqrt(squares / count), _TINIEST)
+        if self.scale / 2 <= size <= self.scale * 2:
+            return self.scale
+        # Values of order 1 may well open with a few small ones.
+        tiny = size < 1 / _NEAR_ONE and size**count < _CHANCE
+        return 2.0 ** round(math.log2(size)) if tiny or size > _NEAR_ONE else 1.0
+
+
+class RunningMoments(Scale):
+    """The mean and deviation of the first batch, revised if that was not typical of the stream.
+
+    Values count as no further than `reach` deviations from the centre.
+    """
+
+    def __init__(self, reach: float) -> None:
+        self.state, self._reach = np.zeros(kernels.SURVEY_LENGTH), reach
+        self._read()
+
+    def _read(self) -> None:
+        self.centre, spread = self.state.item(CENTRE), self.state.item(SCALE)
+        self.flat, self.scale = not spread, spread or abs(self.centre) or 1.0
+
+    def restore(self, state: Array) -> None:
+        super().restore(state)
+        self._read()
+
+    def survey(self, value: Array, batch_size: int) -> int:
+        misfit: int = kernels.survey_kernel()(self.state, value, batch_size, self._reach)
+        if self.flat:  # the first value is the centre
+            self._read()
+        return misfit
+
+    def revise(self, batch: Array) -> None:
+        state = self.state
+        if self.flat and self._reach < math.inf:
+            self._tame_outliers(batch)
+        mean = state[SUM] / state[COUNT]
+        state[CENTRE] = state[ORIGIN] + mean
+        state[SCALE] = math.sqrt(max(state[SQUARES] / state[COUNT] - mean**2, 0))
+        self._read()
+
+    def _tame_outliers(self, batch: Array) -> None:
+        """With no scale yet to clip them by, bound the first values by their own quantiles."""
+        low, middle, high = np.quantile(batch, [0.1, 0.5, 0.9])
+        if high > low:
+            state = self.state
+            tamed = batch.clip(2 * low - high, 2 * high - low) - middle
+            constants, constant = state[COUNT] - len(batch), state[ORIGIN] - middle
+            state[ORIGIN] = middle
+            state[SUM] = tamed.sum() + constants * constant
+            state[SQUARES] = np.square(tamed).sum() + constants * constant**2
+
+    def refuse_if_sorted(self, batch_size: int) -> None:
+        """Noise makes real data, trends included, step both ways. Sorted data step only one way."""
+        count, (rises, falls, first_change) = self.state[COUNT], self.state[kernels.RISES :]
+        one_way = min(rises, falls) < 0.01 * max(rises, falls)
+        if one_way and count > batch_size and count - first_change > _SORTED_RUN:
+            raise CptoolError(
+                "the entries are sorted by value, and one pass cannot learn from that order; "
+                "use `cptool fit`, or shuffle them first"
+            )

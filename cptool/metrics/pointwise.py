@@ -1,0 +1,60 @@
+"""Metrics that judge each reading's forecast by itself."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cptool.entries import Array
+from cptool.likelihoods.forecast import Forecast
+
+
+class Metric(ABC):
+    """Measured block by block, so that a test set need not fit in memory."""
+
+    @abstractmethod
+    def gather(self, value: Array, forecast: Forecast) -> Any:
+        """What it keeps of one block, or None if it does not apply."""
+
+    @abstractmethod
+    def combine(self, gathered: list[Any]) -> float | None: ...
+
+
+@dataclass
+class Average(Metric):
+    """The mean of a term for each reading, to some power."""
+
+    terms: Callable[[Array, Forecast], Array | None]
+    power: float = 1
+
+    def gather(self, value: Array, forecast: Forecast) -> tuple[float, int] | None:
+        terms = self.terms(value, forecast)
+        return None if terms is None else (float(terms.sum()), len(terms))
+
+    def combine(self, gathered: list[Any]) -> float | None:
+        total, count = map(sum, zip(*gathered, strict=True))
+        return float((total / count) ** self.power) if count else None
+
+
+def surprise(value: Array, forecast: Forecast) -> Array | None:
+    log_density = forecast.log_density(value)
+    return None if log_density is None else -log_density
+
+
+class AUC(Metric):
+    """The chance that a yes outranks a no, where the values are 0 and 1 and both occur."""
+
+    def gather(self, value: Array, forecast: Forecast) -> tuple[Array, Array] | None:
+        yes, no = value == 1, value == 0
+        return (forecast.mean[yes], forecast.mean[no]) if (yes | no).all() else None
+
+    def combine(self, gathered: list[Any]) -> float | None:
+        yes, no = (np.sort(np.concatenate(means)) for means in zip(*gathered, strict=True))
+        beaten = np.searchsorted(no, yes, "left") + np.searchsorted(no, yes, "right")
+        return float(beaten.mean() / (2 * len(no))) if len(yes) and len(no) else None
+
+
+def rmse(value: Array, mean: Array) -> float:
+    return float(np.sqrt(np.mean(np.square(value - mean))))
