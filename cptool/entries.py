@@ -24,16 +24,17 @@ class Cells:
     time: Array | None = None
 
     def __post_init__(self) -> None:
-        self.index = np.require(self.index, np.int32, ["C", "W"])
+        self.index = _for_kernels(self.index, np.int32)
         if self.index.ndim != 2:
             raise ValueError("index must have a row per cell and a column per mode")
         if self.time is not None:
             self.time = self._column(self.time)
 
     def _column(self, numbers: Array) -> Array:
-        if np.shape(numbers) != (len(self),):
-            raise ValueError(f"expected {len(self)} numbers, not shape {np.shape(numbers)}")
-        return np.require(numbers, np.float64, ["C", "W"])
+        numbers = _for_kernels(numbers, np.float64)
+        if numbers.shape != (len(self.index),):
+            raise ValueError(f"expected {len(self)} numbers, not shape {numbers.shape}")
+        return numbers
 
     def __len__(self) -> int:
         return len(self.index)
@@ -61,6 +62,11 @@ class Cells:
         if len(arrays) == 1:
             return cls(**arrays[0])
         return cls(**{name: np.concatenate([part[name] for part in arrays]) for name in arrays[0]})
+
+
+def _for_kernels(numbers: Array, dtype: type) -> Array:
+    numbers = np.asarray(numbers, dtype, "C")  # `np.require` takes five times as long
+    return numbers if numbers.flags.writeable else numbers.copy()
 
 
 def _pick(array: Array, rows: slice | Array) -> Array:

@@ -76,6 +76,7 @@ class Base(_Fields):
     def _adopt(self, model: Model | None) -> Self:
         if model and model is not self._model:
             self._model = model
+            self._checked: dict[str, Any] = {}  # the parameters last found to agree with it
             self._finder, self._adder = RowFinder(model, False), RowFinder(model, True)
         return self
 

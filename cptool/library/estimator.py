@@ -155,19 +155,22 @@ class StreamingEstimator(Estimator):
     @guarded
     def partial_fit(self, X: Any, y: Any) -> Self:
         """Learn from each of these entries once, on top of all that was learned before."""
-        spec, model = self._spec(), self._model
+        model, parameters = self._model, self.get_params()
         if model is None:
+            spec = self._spec()
             schema = schema_of(X, y, self.time, spec.kind.timed)
             rows = rows_of(X, y, schema)
             if not len(rows):
                 return self
             model = start_stream(spec, schema, lambda count: rows[:count])
         else:
-            spec.check_against(model)
+            if parameters != self._checked:
+                self._spec().check_against(model)
             rows = rows_of(X, y, model.schema)
         with model.changing(rows) as entries:
             model.learn(entries)
-        return self._adopt(model)
+        self._adopt(model)._checked = parameters
+        return self
 
     def learn_one(self, x: Ids, y: float) -> None:
         """`partial_fit` for one row, a sequence of ids or a dict by column, but far quicker."""

@@ -16,7 +16,7 @@ class Likelihood(ABC):
     kernel: ClassVar[str]
     """The case of `kernels.likelihoods` that learns it. A method that lacks the case refuses."""
     link: ClassVar[str | None] = None
-    """The name of the score's scale. Only values on the score's own are transformed and scaled."""
+    """The name of the score's scale. With none, values are scaled and the mean is the score's."""
     fixed_noise: ClassVar[float | None] = None
     """The variance of the score's noise, unless it is learned."""
     reach: ClassVar[float] = inf
@@ -39,8 +39,8 @@ class Likelihood(ABC):
         As in a sweep, or as in a filter if the entries are `new`. `library` is scipy or torch.
         """
 
-    @abstractmethod
-    def mean(self, score: Prediction) -> Array: ...
+    def mean(self, score: Prediction) -> Array:
+        return score.mean
 
     @abstractmethod
     def std(self, score: Prediction) -> Array:

@@ -29,9 +29,6 @@ class Gaussian(Likelihood):
     def _share(self, misfit: Numbers, noise: Numbers, new: bool) -> Numbers:
         return 1.0
 
-    def mean(self, score: Prediction) -> Array:
-        return score.mean
-
     def std(self, score: Prediction) -> Array:
         mean, variance = score
         return np.full(mean.shape, np.nan) if variance is None else np.sqrt(variance)

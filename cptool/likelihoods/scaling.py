@@ -31,7 +31,7 @@ class Units(Enum):
     """Of mean 0 and deviation 1. The method follows a change of scale by `rescale`."""
 
 
-class Stretch(NamedTuple):
+class Segment(NamedTuple):
     """Whole batches from `start` on that share a centre and a scale, in the method's units.
 
     `change` is the ratio and the shift that bring earlier values to these units, if they are new.
@@ -76,7 +76,7 @@ class Scaling:
         value = self.transformed(entries.value)
         return self.variables.learn(entries.index, value, batch_size) if self.variables else value
 
-    def stretches(self, value: Array, batch_size: int) -> list[Stretch]:
+    def segments(self, value: Array, batch_size: int) -> list[Segment]:
         """Values from `learn_variables`, cut wherever a batch made the overall scale change."""
         overall, found = self.overall, []
         start, surveyed, change = 0, 0, None
@@ -85,7 +85,7 @@ class Scaling:
             stop = min(surveyed, len(value)) + (len(rest) and overall.survey(rest, batch_size))
             if stop > start or not len(value):
                 scaled = self.scaled(value[start:stop])
-                found.append(Stretch(start, scaled, overall.centre, overall.scale, change))
+                found.append(Segment(start, scaled, overall.centre, overall.scale, change))
             if stop == len(value):
                 return found
             start, surveyed = stop, stop + batch_size

@@ -11,7 +11,7 @@ from typing import ClassVar
 import numpy as np
 
 from cptool.entries import MAX_MODES, Array, Cells, Entries, Prediction
-from cptool.errors import Breakdown, CptoolError, NotApplicable, undone_on_error
+from cptool.errors import Breakdown, CptoolError, NotApplicable
 from cptool.kernels.indices import shape_of
 from cptool.likelihoods.registry import LIKELIHOODS
 from cptool.likelihoods.scaling import Units
@@ -22,8 +22,9 @@ State = dict[str, Array]
 
 
 def require_finite(*arrays: Array | None) -> None:
-    if not all(array is None or np.isfinite(array).all() for array in arrays):
-        raise Breakdown
+    for array in arrays:
+        if array is not None and np.count_nonzero(np.isfinite(array)) < np.size(array):
+            raise Breakdown
 
 
 class Method(ABC):
@@ -151,10 +152,14 @@ class StreamingMethod(Method):
         return Prediction.merged(held, self.learn(entries[~held]), self.predict(entries[held]))
 
     def learn_one(self, index: list[int], value: float) -> None:
-        """Learn a batch of one entry, or change nothing. A method may have a quicker way."""
-        entry = Entries(index=np.array([index]), value=np.array([value]))
-        with undone_on_error(self.undo_point(entry)):
-            self.learn(entry)
+        """Learn a batch of one valid entry with no time, or change nothing."""
+        entry = Entries(index=np.array([index], np.int32), value=np.array([value]))
+        undo = self.undo_point(entry)
+        try:  # a context manager would add a tenth to the time
+            self._learn(entry, tuple([node + 1 for node in index]))
+        except BaseException:
+            undo()
+            raise
 
     @abstractmethod
     def _learn(self, entries: Entries, shape: tuple[int, ...]) -> Prediction | Array | None:

@@ -16,7 +16,6 @@ from cptool.methods.contract import Method, StreamingMethod
 from cptool.model.training.parts import Parts
 
 _BATCH = 65_536
-_tuple = tuple.__new__  # twice as quick as a NamedTuple's own constructor
 _NUMBERS = (float, int, np.floating, np.integer)
 
 
@@ -48,22 +47,22 @@ class Learner:
         method, scaling = self.online, self.scaling
         learned = entries if held is None else entries[~held]
         value = scaling.learn_variables(learned, method.batch_size)
-        stretches = scaling.stretches(value, method.batch_size)
+        segments = scaling.segments(value, method.batch_size)
         if not method.timed:
             scaling.overall.refuse_if_sorted(method.batch_size)
-        if any(stretch.change for stretch in stretches):
-            method.admit(learned)  # no later stretch may be refused once the method has changed
+        if any(segment.change for segment in segments):
+            method.admit(learned)  # no later segment may be refused once the method has changed
         places = range(len(entries)) if held is None else np.flatnonzero(~held)
-        cuts = [0, *(places[stretch.start] for stretch in stretches[1:]), len(entries)]
+        cuts = [0, *(places[segment.start] for segment in segments[1:]), len(entries)]
         scores = []
-        for stretch, rows in zip(stretches, map(slice, cuts, cuts[1:]), strict=True):
+        for segment, rows in zip(segments, map(slice, cuts, cuts[1:]), strict=True):
             with self._timing():
-                if stretch.change:
-                    method.rescale(*stretch.change)
+                if segment.change:
+                    method.rescale(*segment.change)
                 score = self._feed(
-                    entries[rows], stretch.value, None if held is None else held[rows]
+                    entries[rows], segment.value, None if held is None else held[rows]
                 )
-            scores.append(score.scaled(stretch.centre, stretch.scale))
+            scores.append(score.scaled(segment.centre, segment.scale))
         score = Prediction.join(scores)
         if variables := scaling.variables:
             score = score.scaled(*variables.of(entries.index[:, variables.mode]))
@@ -114,15 +113,15 @@ class Learner:
         for part in () if method.one_pass and in_order else parts:
             value = scaling.learn_variables(part, len(part))
             if not scaling.overall.settled:
-                scaling.stretches(value, len(part))
+                scaling.segments(value, len(part))
         if method.one_pass:
             self._stream(parts if in_order else parts.shuffled(method.settings.seed))
             return
         if scaling.overall.flat:  # a shuffled sample shows the scale, unless few values differ
             sample = random_sample(parts, method.settings.seed)
-            scaling.stretches(scaling.in_variables(sample), method.settings.batch_size or _BATCH)
+            scaling.segments(scaling.in_variables(sample), method.settings.batch_size or _BATCH)
         for part in parts if scaling.overall.flat else ():
-            scaling.stretches(scaling.in_variables(part), len(part))
+            scaling.segments(scaling.in_variables(part), len(part))
         parts.revalue(scaling.forward)
         with self._timing():
             method.fit_parts(parts)
@@ -156,11 +155,10 @@ class Learner:
 
     def predict_one(self, index: list[int]) -> float:
         """The mean of one cell that needs no transform and has no variable."""
-        scaling = self.scaling
-        if scaling.likelihood.link:
+        if self.scaling.likelihood.link:
             return float(self.predict(Cells(index=np.array([index]))).mean[0])
-        mean: Any = scaling.overall.centre + scaling.overall.scale * self.method.predict_one(index)
-        return float(scaling.likelihood.mean(_tuple(Prediction, (mean, None))))
+        overall = self.scaling.overall
+        return overall.centre + overall.scale * self.method.predict_one(index)
 
     @contextmanager
     def _timing(self) -> Iterator[None]:

@@ -26,7 +26,7 @@ def near_one():
 
 
 def divide(scaling, value, batch_size=1):
-    return np.concatenate([it.value for it in scaling.stretches(np.array(value), batch_size)])
+    return np.concatenate([it.value for it in scaling.segments(np.array(value), batch_size)])
 
 
 @pytest.mark.parametrize("batch_size", [1, 512])

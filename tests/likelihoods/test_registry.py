@@ -17,18 +17,18 @@ X, Y, MINE = TABLE[MODES], TABLE.rating, TABLE.user == "u1"
 
 
 class Toy(Gaussian):
-    """Logistic readings one above their score, of which those over 40 teach a new node nothing."""
+    """Wide logistic noise, under which readings over 40 teach a new node nothing."""
 
     conjugate = False
 
     def law(self, score):
-        return stats.logistic(score.mean + 1, np.sqrt(3 * score.variance) / np.pi)
+        return stats.logistic(score.mean, 10 * np.sqrt(score.variance))
 
     def response(self, value, *more):
         return [part * (value < 40) for part in super().response(value, *more)]
 
-    def mean(self, score):
-        return score.mean + 1
+    def std(self, score):
+        return self.law(score).std()
 
     def interval(self, score, level):
         return self.law(score).interval(level)
@@ -51,16 +51,16 @@ def added(monkeypatch):
 
 
 @pytest.mark.parametrize("kind", ["BSCPPlus", "BSCPFit", "POST"])
-def test_it_gives_the_means_and_the_intervals(kind, tmp_path):
+def test_it_gives_the_deviations_and_the_intervals(kind, tmp_path):
     plain, toy = (getattr(cptool, kind)(rank=3, noise=n).fit(X, Y) for n in ("gaussian", "toy"))
     toy.save(tmp_path / "toy")
     toy, (mean, std) = cptool.load(tmp_path / "toy"), plain.predict(X, return_std=True)
-    np.testing.assert_allclose(toy.predict(X), mean + 1)
-    assert toy.predict_one(X.iloc[0].to_dict()) == pytest.approx(mean[0] + 1, rel=1e-5)
-    expected = stats.logistic(mean + 1, std * np.sqrt(3) / np.pi).interval(0.99)
-    np.testing.assert_allclose(toy.predict_interval(X, 0.99), expected)
-    best = [model.recommend("item", {"user": "u1"})["mean"] for model in (plain, toy)]
-    np.testing.assert_allclose(best[1], best[0] + 1)
+    law = stats.logistic(mean, 10 * std)
+    np.testing.assert_allclose(toy.predict(X, return_std=True), (mean, law.std()))
+    np.testing.assert_allclose(toy.predict_interval(X, 0.99), law.interval(0.99))
+    best = toy.recommend("item", {"user": "u1"}, by="upper")
+    expected = stats.logistic(best["mean"], best["std"] * np.sqrt(3) / np.pi).ppf(0.95)
+    np.testing.assert_allclose(best["upper"], expected)
 
 
 def test_it_gives_the_scores(cli, tmp_path):
@@ -68,15 +68,15 @@ def test_it_gives_the_scores(cli, tmp_path):
     options = ("--rank", 3, "--noise", "toy", "--test", path, "--json")
     found = json.loads(cli("fit", path, *options).out)
     mean, std = cptool.BSCPFit(rank=3).fit(X, Y).predict(X, return_std=True)
-    law = stats.logistic(mean + 1, std * np.sqrt(3) / np.pi)
+    law = stats.logistic(mean, 10 * std)
     assert found["nll"] == pytest.approx(-law.logpdf(Y).mean())
-    assert found["coverage90"] < 0.01
+    assert found["coverage90"] == 1
 
 
 def test_it_weighs_the_entries_that_are_folded_in():
     spoiled = Y[MINE] + 500 * (np.arange(MINE.sum()) % 10 == 0)
     model = cptool.BSCPFit(rank=3, noise="toy").fit(X[~MINE], Y[~MINE])
-    assert model.fold_in(X[MINE], spoiled, "user").score(X[MINE], Y[MINE] + 1) > 0.8
+    assert model.fold_in(X[MINE], spoiled, "user").score(X[MINE], Y[MINE]) > 0.8
 
 
 @pytest.mark.parametrize("kind", ["BSCPPlus", "BSCPFit", "POST"])

@@ -58,11 +58,11 @@ class NodeTable:
     def undo_point(self, index: Array) -> Callable[[], None]:
         """A call that puts these nodes back as they are now, and drops any that were added."""
         size = len(self.rows)
-        rows = slice(size) if len(index) >= size else index[index < size - 1] + 1
-        saved = self.rows[rows].copy()
+        rows = np.arange(size) if len(index) >= size else index + 1
+        saved = self.rows.take(rows, axis=0, mode="clip")
 
         def undo() -> None:
-            self.rows[size:], self.rows[rows] = 0, saved
+            self.rows[size:], self.rows[rows.clip(max=size - 1)] = 0, saved
             self.rows = self.rows[:size]
 
         return undo

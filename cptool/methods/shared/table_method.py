@@ -58,7 +58,8 @@ class TableMethod(Method):
 
     def _grow(self, shape: Sequence[int]) -> None:
         for mode, size in enumerate(shape):
-            self._grow_mode(mode, size)
+            if size >= len(self.tables[mode].rows):
+                self._grow_mode(mode, size)
 
     def _grow_mode(self, mode: int, size: int) -> None:
         if new := self.tables[mode].grow(size):
