@@ -20,17 +20,19 @@ from cptool.files import replacing
 
 HERE = Path(__file__).parent
 SUITES = [name for name in ("targets", "sweep", "peers", "accuracy") if any(HERE.glob(f"{name}*"))]
+ON_REQUEST = ["constants"]  # it takes too long to run by default
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description="cptool beside its peers.")
-    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)}")
+    known = SUITES + ON_REQUEST
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(known)}")
     parser.add_argument("--quick", action="store_true", help="small inputs, only to try it out")
     parser.add_argument("--only", metavar="WORD", help="only the cases with this in their name")
     parser.add_argument("--out", type=Path, help="default: results/benchmarks, if run in full")
     options = parser.parse_args()
-    if unknown := set(options.suites) - set(SUITES):
-        parser.error(f"there is no suite {', '.join(unknown)}; choose from {', '.join(SUITES)}")
+    if unknown := set(options.suites) - set(known):
+        parser.error(f"there is no suite {', '.join(unknown)}; choose from {', '.join(known)}")
     partial = options.quick or options.only
     out = options.out or Path("scratch/benchmarks" if partial else "results/benchmarks")
     for name in options.suites or SUITES:

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, get_args, get_origin
 
 import numba
 from numba.core import event, types
@@ -42,6 +42,23 @@ TABLE = types.float32[:, ::1]
 def tables(order: int, table: Any = TABLE) -> Any:
     """The type of a tuple with one table per mode."""
     return types.UniTuple(table, order)
+
+
+def type_of(hint: Any, order: int = 0) -> Any:
+    """The numba type of a NamedTuple, from its annotations. A plain tuple has one item per mode."""
+    if get_origin(hint) is Annotated:
+        return get_args(hint)[1]
+    if get_origin(hint) is tuple:
+        return tables(order, type_of(get_args(hint)[0]))
+    if hint in (bool, int, float):
+        return numba.typeof(hint())
+    fields = [type_of(field, order) for field in hint.__annotations__.values()]
+    return types.BaseTuple.from_types(fields, hint)
+
+
+def unchecked(kernel: Any) -> Kernel:
+    """A kernel without numba's check of its arguments' types, which can outlast a single entry."""
+    return kernel.get_overload(kernel.signatures[0])
 
 
 def helper(function: Callable[..., Any]) -> Kernel:

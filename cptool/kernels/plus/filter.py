@@ -1,13 +1,23 @@
 """The filter of bscp-plus: a Kalman step on the model linearised at the nodes' means."""
 
 from functools import cache
-from typing import Any
 
 import numpy as np
 from numba import types
 
 from cptool.entries import Array
-from cptool.kernels.compiler import INDEX, MATRIX, NUMBERS, TABLE, Kernel, build, helper, tables
+from cptool.kernels.compiler import (
+    INDEX,
+    NUMBERS,
+    Kernel,
+    build,
+    helper,
+    tables,
+    type_of,
+    unchecked,
+)
+from cptool.kernels.plus import tuning
+from cptool.kernels.plus.arguments import Batch, Nodes, Noise
 from cptool.kernels.plus.gaussian_node import (
     fetch,
     find_gains,
@@ -19,8 +29,7 @@ from cptool.kernels.plus.gaussian_node import (
     start,
 )
 from cptool.kernels.plus.noise import (
-    COUNT,
-    MISFIT,
+    is_delicate,
     level_of,
     noise_variance,
     predictive_variance,
@@ -30,28 +39,20 @@ from cptool.kernels.simd.linalg import combine_rows
 from cptool.kernels.simd.pointers import Pointer, node, node_or_unseen, prefetch, row, stack
 from cptool.kernels.simd.vector import Vec, load, total, width_of, zeros32
 
-VISITS = types.int32[::1]
-_LEAST_GAIN, _EXPLORING_GAIN = 1e-5, 0.03
-_CHECK_MASK, _EXPLORING_CHECK_MASK = 31, 1
 _ROUNDING = 1e-7  # of a covariance, in float32
-_DELICATE_NOISE = 1e-3  # below it, a few entries can take a covariance down to its rounding
 _AHEAD = 4
-
-
-@helper
-def is_delicate(level: Pointer) -> bool:
-    return level[MISFIT] < _DELICATE_NOISE * level[COUNT]
 
 
 @helper
 def _least_variance(level: Pointer, position: int, explore_until: int) -> float:
     """The floor on a node's z'P z. It is 0 for most entries, since checking it takes time."""
     exploring = position < explore_until
-    if position & (_EXPLORING_CHECK_MASK if exploring else _CHECK_MASK) and not is_delicate(level):
+    every = tuning.EXPLORING_CHECK_EVERY if exploring else tuning.CHECK_EVERY
+    if position & (every - 1) and not is_delicate(level):
         return 0.0
     # The more is still unexplained, the more a node stays open to change.
     noise = noise_variance(level)
-    return noise * (_LEAST_GAIN + exploring * _EXPLORING_GAIN * min(noise, 1.0))
+    return noise * (tuning.LEAST_GAIN + exploring * tuning.EXPLORING_GAIN * min(noise, 1.0))
 
 
 @helper
@@ -67,35 +68,22 @@ def keep_learning(
     own = total((combine_rows(node + width, slope, size, like) - z * _ROUNDING) * z)
     if own < least:
         free = total(combine_rows(prior + width, slope, size, like) * z)
-        revert(node, prior, 1 - min(max((least - own) / (2 * free), 1e-7), 0.01), size, like)
+        lost = min(max((least - own) / (2 * free), _ROUNDING), tuning.MOST_REVERSION)
+        revert(node, prior, 1 - lost, size, like)
 
 
 @cache
 def filter_kernel(order: int, width: int) -> Kernel:
     work_vectors = 2 * order
 
-    def filter_entries(
-        modes: tuple[Array, ...],
-        jitter: Array,
-        levels: Array,
-        index: Array,
-        value: Array,
-        visits: Array,
-        scores: Array,
-        seen: int,
-        explore_until: int,
-        size: int,
-        seed: int,
-        case: int,
-        variable_mode: int,
-        learns_noise: bool,
-    ) -> None:
-        """Learn the entries numbered in `visits`, and leave their predictions in `scores`.
+    def filter_entries(model: Nodes, noise: Noise, batch: Batch, seen: int, explore: int) -> None:
+        """Learn a batch that follows `seen` entries. The stream's first `explore` entries explore.
 
         Each entry's step is put off until the next entry has been looked at, unless they share a
         node. The result is the same, and the processor has work to do while it waits for divisions.
         """
-        like = zeros32(width)
+        modes, jitter, size, like = model.tables, model.jitter, model.size, zeros32(width)
+        index, value, visits, scores = batch.cells, batch.value, batch.visits, batch.scores
         nodes, work = stack(order, row(jitter, 0)), stack(work_vectors, like)
         due_nodes, due_work = stack(order, row(jitter, 0)), stack(work_vectors, like)
         turn, due, last = 0, False, len(visits) - 1
@@ -112,7 +100,7 @@ def filter_kernel(order: int, width: int) -> Kernel:
                 fetch(node(modes[k], index[soon, k]), size, like)
                 nodes[k] = node(modes[k], index[n, k])
                 if not is_started(nodes[k], like):
-                    start(modes[k], jitter, seed, k, index[n, k], size, like)
+                    start(model, k, index[n, k], like)
                 ready &= not due or index[n, k] != index[visits[max(turn - 1, 0)], k]
             if ready:
                 mean = find_slopes(nodes, order, size, work, like)
@@ -128,18 +116,21 @@ def filter_kernel(order: int, width: int) -> Kernel:
                     )
             due = ready
             if ready:
-                level = level_of(levels, row(index, n), variable_mode)
+                level = level_of(noise, row(index, n))
                 scores[n, 0], scores[n, 1] = mean, predictive_variance(level, variance)
                 # Static nodes are asked about all of the stream, so intervals need hindsight.
-                pull, root_weight = take_reading(
-                    case, learns_noise, value[n], mean, variance, level, True
-                )
-                least = _least_variance(level, seen + turn, explore_until)
+                pull, root_weight = take_reading(noise, level, value[n], mean, variance, True)
+                least = _least_variance(level, seen + turn, explore)
                 nodes, due_nodes, work, due_work = due_nodes, nodes, due_work, work
                 turn += 1
 
-    arrays = (tables(order), TABLE, MATRIX, INDEX, NUMBERS, VISITS, TABLE)
-    return build(filter_entries, *arrays, *[types.int64] * 6, types.boolean)
+    groups = type_of(Nodes, order), type_of(Noise), type_of(Batch)
+    return build(filter_entries, *groups, types.int64, types.int64)
+
+
+@cache
+def one_entry_kernel(order: int, width: int) -> Kernel:
+    return unchecked(filter_kernel(order, width))
 
 
 @cache
@@ -174,6 +165,4 @@ def one_mean_kernel(order: int, width: int) -> Kernel:
         return find_slopes(nodes, order, size, slopes, like)
 
     arguments = (tables(order), types.UniTuple(types.int64, order), types.int64)
-    # Numba's check of the arguments' types would take longer than all the rest.
-    kernel: Any = build(predict_one_mean, *arguments)
-    return kernel.get_overload(arguments)
+    return unchecked(build(predict_one_mean, *arguments))

@@ -11,6 +11,7 @@ import math
 
 from cptool.entries import Array
 from cptool.kernels.compiler import helper
+from cptool.kernels.plus.arguments import Nodes
 from cptool.kernels.seeding import node_key, uniform
 from cptool.kernels.simd.linalg import combine_rows, copy_rows
 from cptool.kernels.simd.pointers import Pointer, node_or_unseen, prefetch, row
@@ -50,11 +51,10 @@ def draw_offset(offset: Pointer, seed: int, mode: int, index: int, size: int, li
 
 
 @helper
-def start(
-    table: Array, jitter: Array, seed: int, mode: int, index: int, size: int, like: Vec
-) -> None:
+def start(nodes: Nodes, mode: int, index: int, like: Vec) -> None:
+    table, size, jitter = nodes.tables[mode], nodes.size, load(row(nodes.jitter, mode), like)
     node = row(table, index + 1)
-    offset = draw_offset(node, seed, mode, index, size, like) * load(row(jitter, mode), like)
+    offset = draw_offset(node, nodes.seed, mode, index, size, like) * jitter
     copy_rows(node, row(table, 0), size + 1, like)
     store(node, load(node, like) + offset)
 

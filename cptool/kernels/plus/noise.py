@@ -6,29 +6,34 @@ SETTLED noise variance for predictions; the STRETCH that makes intervals cover; 
 
 import numpy as np
 
-from cptool.entries import Array
 from cptool.kernels.compiler import helper
 from cptool.kernels.likelihoods import filter_response
+from cptool.kernels.plus import tuning
+from cptool.kernels.plus.arguments import Noise
 from cptool.kernels.simd.pointers import Pointer, node_or_unseen, row
 
 COUNT, MISFIT, SETTLED, STRETCH, SCORED = range(5)
 LEVEL_LENGTH = 5
 
-LEAST_NOISE = 1e-6  # float32 covariances cannot hold more certainty than this
 COVERAGE = 0.9
 COVERED_SQUARE = 1.6448536269514722**2
-_MEMORY = 1000.0
 
 
 @helper
-def level_of(levels: Array, cell: Pointer, variable_mode: int) -> Pointer:
+def level_of(noise: Noise, cell: Pointer) -> Pointer:
     """Row 0, or the row of the cell's variable."""
-    return row(levels, 0) if variable_mode < 0 else node_or_unseen(levels, cell[variable_mode])
+    levels, mode = noise.levels, noise.variable_mode
+    return row(levels, 0) if mode < 0 else node_or_unseen(levels, cell[mode])
 
 
 @helper
 def noise_variance(level: Pointer) -> float:
-    return level[MISFIT] / level[COUNT] + LEAST_NOISE
+    return level[MISFIT] / level[COUNT] + tuning.LEAST_NOISE
+
+
+@helper
+def is_delicate(level: Pointer) -> bool:
+    return level[MISFIT] < tuning.DELICATE_NOISE * level[COUNT]
 
 
 @helper
@@ -38,24 +43,18 @@ def predictive_variance(level: Pointer, variance: float) -> float:
 
 @helper
 def take_reading(
-    case: int,
-    learns: bool,
-    value: float,
-    mean: float,
-    variance: float,
-    level: Pointer,
-    hindsight: bool,
+    noise: Noise, level: Pointer, value: float, mean: float, variance: float, hindsight: bool
 ) -> tuple[np.float32, np.float32]:
-    """A new entry's pull and the root of its weight. The noise is 1 unless the level `learns`.
+    """A new entry's pull and the root of its weight.
 
-    Predictions follow the latest entries, or with `hindsight` an eighth of all so far.
+    Predictions follow the latest entries, or with `hindsight` a share of all so far.
     """
-    noise = noise_variance(level) if learns else 1.0
-    pull, weight, misfit = filter_response(case, value, mean, variance, noise)
-    if learns:
-        _track_coverage(level, (value - mean) ** 2, variance, noise, hindsight)
-        level[COUNT] = (1 - 1 / _MEMORY) * level[COUNT] + 1
-        level[MISFIT] = (1 - 1 / _MEMORY) * level[MISFIT] + misfit
+    own = noise_variance(level) if noise.learns else 1.0
+    pull, weight, misfit = filter_response(noise.case, value, mean, variance, own)
+    if noise.learns:
+        _track_coverage(level, (value - mean) ** 2, variance, own, hindsight)
+        level[COUNT] = (1 - 1 / tuning.NOISE_MEMORY) * level[COUNT] + 1
+        level[MISFIT] = (1 - 1 / tuning.NOISE_MEMORY) * level[MISFIT] + misfit
     return np.float32(pull), np.sqrt(np.float32(weight))
 
 
@@ -65,10 +64,11 @@ def _track_coverage(
 ) -> None:
     """Widen the intervals after a miss and narrow them after a hit, until they cover."""
     scored = level[SCORED]
-    memory = 1 + (scored / 8 if hindsight else min(scored / 8, _MEMORY))
-    fading = 1 / memory
+    memory = scored * tuning.HINDSIGHT
+    fading = 1 / (1 + (memory if hindsight else min(memory, tuning.NOISE_MEMORY)))
     level[SETTLED] += (noise - level[SETTLED]) * fading
     missed = squared_error > COVERED_SQUARE * predictive_variance(level, variance)
-    rate = min(2.5 * fading, 0.05)
-    level[STRETCH] = max(0.05, level[STRETCH] * (1 + rate * (missed - (1 - COVERAGE))))
+    rate = min(tuning.STRETCH_PACE * fading, tuning.MOST_STRETCH_PACE)
+    stretch = level[STRETCH] * (1 + rate * (missed - (1 - COVERAGE)))
+    level[STRETCH] = max(tuning.LEAST_STRETCH, stretch)
     level[SCORED] = scored + 1

@@ -10,12 +10,23 @@ targets, makes the fixed point exact in float32.
 """
 
 from functools import cache
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from numba import types
 
 from cptool.entries import Array
-from cptool.kernels.compiler import INDEX, MATRIX, NUMBERS, TABLE, Kernel, build, helper, tables
+from cptool.kernels.compiler import (
+    INDEX,
+    MATRIX,
+    NUMBERS,
+    TABLE,
+    Kernel,
+    build,
+    helper,
+    tables,
+    type_of,
+)
 from cptool.kernels.likelihoods import GAUSSIAN, sweep_response
 from cptool.kernels.plus.gaussian_node import fetch, find_slopes, is_started, node_or_prior
 from cptool.kernels.simd.linalg import combine_rows, copy_rows, invert
@@ -36,6 +47,29 @@ from cptool.kernels.simd.vector import (
 
 _BLOCK = 2048
 _AHEAD = 3
+
+
+class Subtotals(NamedTuple):
+    """The statistics of the nodes from `first` on are `recent` plus `earlier`.
+
+    `turns` counts each node's entries modulo 256, and a node with that many has the row of
+    `earlier` in `slots`. `misfits`, unless empty, has the count and misfit for each noise variance.
+    """
+
+    first: int
+    recent: Annotated[Array, TABLE]
+    earlier: Annotated[Array, TABLE]
+    slots: Annotated[Array, types.int64[::1]]
+    turns: Annotated[Array, types.uint8[::1]]
+    misfits: Annotated[Array, MATRIX]
+
+
+class SweepNoise(NamedTuple):
+    """The likelihood's `case`, and a variance for each row of the table of `mode`."""
+
+    case: int
+    mode: int
+    variances: Annotated[Array, NUMBERS]
 
 
 @helper
@@ -87,25 +121,14 @@ def statistics_kernel(order: int, width: int) -> Kernel:
         modes: tuple[Array, ...],
         index: Array,
         value: Array,
-        noises: Array,
-        recent: Array,
-        earlier: Array,
-        slots: Array,
-        turns: Array,
-        misfits: Array,
+        noise: SweepNoise,
+        totals: Subtotals,
         mode: int,
-        first: int,
         size: int,
-        case: int,
-        noise_mode: int,
     ) -> None:
-        """Add the entries of nodes first..first + len(recent) - 1 to `recent` plus `earlier`.
-
-        `turns` counts each node's entries modulo 256, and a node with that many has the row of
-        `earlier` in `slots`. Unless `misfits` is empty, it gains the
-        count and the misfit of the entries for each row of the table of `noise_mode`.
-        """
-        like = zeros32(width)
+        """Add the entries whose node of `mode` has a row in `totals`."""
+        first, recent, turns, misfits = totals.first, totals.recent, totals.turns, totals.misfits
+        case, noises, like = noise.case, noise.variances, zeros32(width)
         nodes, slopes = stack(order, row(recent, 0)), stack(order, like)
         rows, owned = stack(width, like), stack(_BLOCK, np.int64(0))
         needs_variance = case != GAUSSIAN or len(misfits) > 0
@@ -131,7 +154,7 @@ def statistics_kernel(order: int, width: int) -> Kernel:
                     variance = total(own + (z_with_f + cross) * load(nodes[0], like))
                     for k in range(1, order):
                         variance += nodes[k][size * width + size - 1]
-                level = index[n, noise_mode] + 1
+                level = index[n, noise.mode] + 1
                 pull, weight, misfit = sweep_response(case, value[n], mean, variance, noises[level])
                 if len(misfits):
                     misfits[0, level] += 1
@@ -146,20 +169,10 @@ def statistics_kernel(order: int, width: int) -> Kernel:
                     store(line, load(line, like) + second * weight)
                 turns[own_index] += 1
                 if turns[own_index] == 0:
-                    _carry(sums, row(earlier, slots[own_index]), size, like)
+                    _carry(sums, row(totals.earlier, totals.slots[own_index]), size, like)
 
-    arrays = (
-        tables(order),
-        INDEX,
-        NUMBERS,
-        NUMBERS,
-        TABLE,
-        TABLE,
-        types.int64[::1],
-        types.uint8[::1],
-        MATRIX,
-    )
-    return build(add_statistics, *arrays, *[types.int64] * 5)
+    groups = type_of(SweepNoise), type_of(Subtotals)
+    return build(add_statistics, tables(order), INDEX, NUMBERS, *groups, types.int64, types.int64)
 
 
 @cache

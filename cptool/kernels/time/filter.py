@@ -4,12 +4,12 @@ The last mode is the clock, whose one node every entry shares.
 """
 
 from functools import cache
-
-from numba import types
+from typing import Annotated, NamedTuple
 
 from cptool.entries import Array
-from cptool.kernels.compiler import INDEX, MATRIX, NUMBERS, TABLE, Kernel, build, tables
-from cptool.kernels.plus.filter import VISITS, is_delicate, keep_learning
+from cptool.kernels.compiler import INDEX, MATRIX, NUMBERS, Kernel, build, type_of
+from cptool.kernels.plus.arguments import Batch, Nodes, Noise
+from cptool.kernels.plus.filter import keep_learning
 from cptool.kernels.plus.gaussian_node import (
     find_gains,
     find_slopes,
@@ -17,12 +17,20 @@ from cptool.kernels.plus.gaussian_node import (
     kalman_step,
     start,
 )
-from cptool.kernels.plus.noise import level_of, predictive_variance, take_reading
+from cptool.kernels.plus.noise import is_delicate, level_of, predictive_variance, take_reading
 from cptool.kernels.simd.pointers import node, row, stack
 from cptool.kernels.simd.vector import load, store, zeros32
-from cptool.kernels.time.tracking import LAST_TIME, advance, look_ahead, open_step
+from cptool.kernels.time.tracking import LAST_TIME, Movement, advance, look_ahead, open_step
 
 NOW, LATE = range(2)
+
+
+class Asked(NamedTuple):
+    """Cells in time order. Each gets a mean and a variance as the stream moves past its time."""
+
+    cells: Annotated[Array, INDEX]
+    time: Annotated[Array, NUMBERS]
+    answers: Annotated[Array, MATRIX]
 
 
 @cache
@@ -31,55 +39,30 @@ def time_filter_kernel(order: int, width: int) -> Kernel:
     work_vectors, copied_vectors = 2 * order, order * (width + 1)
 
     def filter_in_time(
-        modes: tuple[Array, ...],
-        anchors: tuple[Array, ...],
-        tracks: tuple[Array, ...],
-        dynamics: tuple[Array, ...],
+        model: Nodes,
+        movements: tuple[Movement, ...],
+        noise: Noise,
+        batch: Batch,
+        asked: Asked,
         present: Array,
-        jitter: Array,
-        levels: Array,
-        index: Array,
-        value: Array,
-        time: Array,
-        visits: Array,
-        scores: Array,
-        asked_index: Array,
-        asked_time: Array,
-        answers: Array,
-        size: int,
-        seed: int,
-        case: int,
-        variable_mode: int,
-        learns_noise: bool,
     ) -> int:
-        """As `plus.filter`. Asked cells, which are in time order, get a mean and a variance
-        in `answers` as the stream moves past their time. Returns how many did."""
-        like = zeros32(width)
-        nodes = stack(order, row(jitter, 0))
+        """As `plus.filter`. Returns how many of the asked cells it answered."""
+        modes, size, like = model.tables, model.size, zeros32(width)
+        index, value, time, scores = batch.cells, batch.value, batch.time, batch.scores
+        nodes = stack(order, row(model.jitter, 0))
         work, copies = stack(work_vectors, like), stack(copied_vectors, like)
         gains, answered = work + order * width, 0
-        for n in visits:
-            while answered < len(asked_time) and asked_time[answered] < time[n]:
+        for n in batch.visits:
+            while answered < len(asked.time) and asked.time[answered] < time[n]:
                 for k in range(order):
-                    j = asked_index[answered, k] if k < order - 1 else 0
-                    nodes[k], when = copies + k * (width + 1) * width, asked_time[answered]
-                    look_ahead(
-                        nodes[k],
-                        modes[k],
-                        anchors[k],
-                        tracks[k],
-                        dynamics[k],
-                        j,
-                        when,
-                        work,
-                        size,
-                        like,
-                    )
+                    j = asked.cells[answered, k] if k < order - 1 else 0
+                    nodes[k], when = copies + k * (width + 1) * width, asked.time[answered]
+                    look_ahead(nodes[k], modes[k], movements[k], j, when, work, size, like)
                 mean = find_slopes(nodes, order, size, work, like)
                 variance = find_gains(nodes, order, size, work, gains, like)
-                level = level_of(levels, row(asked_index, answered), variable_mode)
-                answers[answered, 0] = mean
-                answers[answered, 1] = predictive_variance(level, variance)
+                level = level_of(noise, row(asked.cells, answered))
+                asked.answers[answered, 0] = mean
+                asked.answers[answered, 1] = predictive_variance(level, variance)
                 answered += 1
 
             late = time[n] < present[NOW]
@@ -87,35 +70,24 @@ def time_filter_kernel(order: int, width: int) -> Kernel:
             present[NOW] = max(present[NOW], time[n])
             for k in range(order):
                 j = index[n, k] if k < order - 1 else 0
-                this, anchor, track = node(modes[k], j), node(anchors[k], j), node(tracks[k], j)
+                this, track = node(modes[k], j), node(movements[k].tracks, j)
                 if not is_started(this, like):
-                    start(modes[k], jitter, seed, k, j, size, like)
-                    store(anchor, load(this, like))
+                    start(model, k, j, like)
+                    store(node(movements[k].anchors, j), load(this, like))
                     open_step(this, track, time[n], size, like)
                 elif time[n] > track[LAST_TIME] and not late:
-                    advance(this, anchor, track, dynamics[k], time[n], work, size, like)
+                    advance(this, movements[k], j, time[n], work, size, like)
                 nodes[k] = this
-            level = level_of(levels, row(index, n), variable_mode)
+            level = level_of(noise, row(index, n))
             mean = find_slopes(nodes, order, size, work, like)
             variance = find_gains(nodes, order, size, work, gains, like)
             scores[n, 0], scores[n, 1] = mean, predictive_variance(level, variance)
-            pull, root_weight = take_reading(
-                case, learns_noise, value[n], mean, variance, level, False
-            )
+            pull, root_weight = take_reading(noise, level, value[n], mean, variance, False)
             for k in range(order):
                 kalman_step(nodes[k], gains + k * width, pull, root_weight, size, like)
                 if is_delicate(level):
                     keep_learning(nodes[k], row(modes[k], 0), work + k * width, 0.0, size, like)
         return answered
 
-    state = (
-        tables(order),
-        tables(order),
-        tables(order, MATRIX),
-        tables(order, MATRIX),
-        NUMBERS,
-        TABLE,
-        MATRIX,
-    )
-    data = (INDEX, NUMBERS, NUMBERS, VISITS, TABLE, INDEX, NUMBERS, MATRIX)
-    return build(filter_in_time, *state, *data, *[types.int64] * 4, types.boolean)
+    groups = Nodes, tuple[Movement, ...], Noise, Batch, Asked
+    return build(filter_in_time, *(type_of(group, order) for group in groups), NUMBERS)

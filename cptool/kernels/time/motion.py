@@ -7,11 +7,12 @@ stationary VARIANCE (an Ornstein-Uhlenbeck process). The two vectors are a mode'
 """
 
 from functools import cache
+from typing import Annotated, NamedTuple
 
 from numba import types
 
 from cptool.entries import Array
-from cptool.kernels.compiler import MATRIX, NUMBERS, TABLE, Kernel, build, helper
+from cptool.kernels.compiler import MATRIX, NUMBERS, TABLE, Kernel, build, helper, type_of
 from cptool.kernels.plus.gaussian_node import is_started, node_or_prior
 from cptool.kernels.simd.pointers import Pointer, node, row, stack
 from cptool.kernels.simd.vector import (
@@ -27,6 +28,19 @@ from cptool.kernels.simd.vector import (
 from cptool.kernels.simd.vector_math import decay, root
 
 RATE, VARIANCE = range(2)
+
+
+class Trajectories(NamedTuple):
+    """One mode's paths. Node j has the states offsets[j]..offsets[j + 1] - 1, in time order.
+
+    `states` and `anchors` are node tables, and the rates in `dynamics` are per unit of `times`.
+    """
+
+    states: Annotated[Array, TABLE]
+    times: Annotated[Array, NUMBERS]
+    offsets: Annotated[Array, types.int64[::1]]
+    anchors: Annotated[Array, TABLE]
+    dynamics: Annotated[Array, MATRIX]
 
 
 @helper
@@ -85,23 +99,13 @@ def bridge(
 @cache
 def states_kernel(width: int) -> Kernel:
     def find_states(
-        found: Array,
-        states: Array,
-        times: Array,
-        offsets: Array,
-        anchors: Array,
-        dynamics: Array,
-        index: Array,
-        time: Array,
-        size: int,
+        found: Array, paths: Trajectories, index: Array, time: Array, size: int
     ) -> None:
-        """Fill row n + 1 of `found` with node index[n] at time[n].
-
-        Node j has the states offsets[j]..offsets[j + 1] - 1, in time order.
-        """
+        """Fill row n + 1 of `found` with node index[n] at time[n]."""
+        states, times, offsets, anchors = paths.states, paths.times, paths.offsets, paths.anchors
         like = zeros32(width)
-        work, rate = stack(3, like), load(row(dynamics, RATE), like)
-        variance = load(row(dynamics, VARIANCE), like)
+        work, rate = stack(3, like), load(row(paths.dynamics, RATE), like)
+        variance = load(row(paths.dynamics, VARIANCE), like)
         for n in range(len(index)):
             j = index[n]
             before = after = anchor = node_or_prior(anchors, j, like)
@@ -117,5 +121,4 @@ def states_kernel(width: int) -> Kernel:
                     after, until = node(states, low), retention(rate, times[low] - time[n])
             bridge(node(found, n), before, after, anchor, since, until, variance, work, size)
 
-    arrays = (TABLE, TABLE, NUMBERS, types.int64[::1], TABLE, MATRIX, types.int32[::1], NUMBERS)
-    return build(find_states, *arrays, types.int64)
+    return build(find_states, TABLE, type_of(Trajectories), types.int32[::1], NUMBERS, types.int64)

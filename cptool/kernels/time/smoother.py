@@ -12,7 +12,7 @@ import numpy as np
 from numba import types
 
 from cptool.entries import Array
-from cptool.kernels.compiler import MATRIX, NUMBERS, TABLE, Kernel, build, helper
+from cptool.kernels.compiler import MATRIX, TABLE, Kernel, build, helper, type_of
 from cptool.kernels.simd.linalg import combine_rows, copy_rows, diagonal, invert
 from cptool.kernels.simd.pointers import Pointer, node, row, stack
 from cptool.kernels.simd.vector import (
@@ -25,7 +25,7 @@ from cptool.kernels.simd.vector import (
     width_of,
     zeros64,
 )
-from cptool.kernels.time.motion import RATE, VARIANCE
+from cptool.kernels.time.motion import RATE, VARIANCE, Trajectories
 
 # To fit the dynamics, steps from d to the next state d' are summed in bins by their gap: a count,
 # the gaps, E[d d], E[d' d'] and E[d d']. The last bin holds each node's first state as a d'.
@@ -183,31 +183,26 @@ def smoother_kernel(width: int) -> Kernel:
     node_vectors = width + 1
 
     def smooth_nodes(
-        all_states: Array,
+        paths: Trajectories,
         all_statistics: Array,
-        all_times: Array,
-        offsets: Array,
-        anchors: Array,
         prior: Array,
-        dynamics: Array,
         links: Array,
         steps: Array,
-        first: int,
-        stop: int,
+        share: tuple[int, int],
         size: int,
         stride: float,
     ) -> None:
-        """Update the nodes first..stop - 1 and tally their steps. Overwrites the statistics."""
-        like = zeros64(width)
+        """Update the nodes in range(*share) and tally their steps. Overwrites the statistics."""
+        offsets, dynamics, like = paths.offsets, paths.dynamics, zeros64(width)
         matrix, carried, cross = stack(node_vectors, like), stack(width, like), stack(width, like)
         work = stack(1, like)
         precision = where(lane_numbers(like) < size, 1 / load(row(dynamics, VARIANCE), like), 0)
-        for index in range(first, stop):
+        for index in range(*share):
             start, end = offsets[index], offsets[index + 1]
             if start == end:
                 continue
-            states, statistics = all_states[start + 1 : end + 1], all_statistics[start:end]
-            times, anchor = all_times[start:end], node(anchors, index)
+            states, statistics = paths.states[start + 1 : end + 1], all_statistics[start:end]
+            times, anchor = paths.times[start:end], node(paths.anchors, index)
             _fill_links(times, dynamics, links, size, like)
             _recentre(states, links, precision, anchor, prior, matrix, work, size)
             _shift(statistics, anchor, prior, matrix, work, size, like)
@@ -232,5 +227,5 @@ def smoother_kernel(width: int) -> Kernel:
                     store(state + (i + 1) * width, line)
             _tally(steps, np.inf, fill(0, like), square, fill(0, like))
 
-    arrays = (TABLE, TABLE, NUMBERS, types.int64[::1], TABLE, MATRIX, MATRIX, MATRIX, MATRIX)
-    return build(smooth_nodes, *arrays, *[types.int64] * 3, types.float64)
+    arrays, share = (TABLE, MATRIX, MATRIX, MATRIX), types.UniTuple(types.int64, 2)
+    return build(smooth_nodes, type_of(Trajectories), *arrays, share, types.int64, types.float64)

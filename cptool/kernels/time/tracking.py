@@ -12,15 +12,17 @@ and as large as the filter expects. Each departure from that nudges one paramete
 
 import math
 from functools import cache
+from typing import Annotated, NamedTuple
 
 from numba import types
 
 from cptool.entries import Array
-from cptool.kernels.compiler import MATRIX, NUMBERS, TABLE, Kernel, build, helper
+from cptool.kernels.compiler import MATRIX, NUMBERS, TABLE, Kernel, build, helper, type_of
 from cptool.kernels.plus.gaussian_node import is_started
 from cptool.kernels.simd.linalg import diagonal
 from cptool.kernels.simd.pointers import Pointer, node, row, stack
 from cptool.kernels.simd.vector import Vec, fill, load, magnitude, store, where, width_of, zeros32
+from cptool.kernels.time import tuning
 from cptool.kernels.time.motion import RATE, VARIANCE, bridge, retention
 
 # The rows of a mode's dynamics after RATE and VARIANCE. The TYPICAL ones are running mean squares.
@@ -36,21 +38,23 @@ LAST_TIME, VISITS, STEPPED, VECTORS = range(4)
 FORECAST, FORECAST_VARIANCE, PREVIOUS, PREVIOUS_STEP = range(4)
 TRACK_VECTORS = 4
 
-LEAST_RATE, MOST_RATE = 1e-4, 4.0
-_STEPS_TO_SET_UNIT = 200
-_ANCHOR_MEMORY = 2000
-# The pace of learning the dynamics falls with the steps taken, down to a floor.
-_FIRST_PACE, _STEPS_TO_HALVE_PACE, _LEAST_PACE = 0.1, 50, 0.003
-_DIFFUSION_PACE, _RATE_PACE, _MOMENTUM_PACE = 0.3, 0.05, 0.5
-_DIFFUSION_RESTRAINT = 3.0
-# An exact filter's mean squared move equals its fall in variance. This one ignores the covariance
-# between nodes and so overstates that fall; it expects moves of only this share of it.
-_EXPECTED_SHARE = 0.75
+
+class Movement(NamedTuple):
+    """What moves one mode's nodes: an anchor and a track for each, and their shared dynamics."""
+
+    anchors: Annotated[Array, TABLE]
+    tracks: Annotated[Array, MATRIX]
+    dynamics: Annotated[Array, MATRIX]
 
 
 @helper
 def _clip(vector: Vec, least: float, most: float) -> Vec:
     return where(vector > least, where(vector < most, vector, most), least)
+
+
+@helper
+def _bounded(evidence: Vec) -> Vec:
+    return _clip(evidence, -tuning.MOST_EVIDENCE, tuning.MOST_EVIDENCE)
 
 
 @helper
@@ -69,18 +73,14 @@ def _running_mean(mean: Pointer, sample: Vec, pace: float) -> Vec:
 def _learn_dynamics(
     dynamics: Array, this: Pointer, anchor: Pointer, track: Pointer, size: int, like: Vec
 ) -> None:
-    pace = max(
-        _LEAST_PACE, _FIRST_PACE / (1 + dynamics[COUNTERS, STEPS_TAKEN] / _STEPS_TO_HALVE_PACE)
-    )
-    forecast, step = (
-        load(_tracked(track, FORECAST, like), like),
-        load(_tracked(track, PREVIOUS_STEP, like), like),
-    )
+    slowing = 1 + dynamics[COUNTERS, STEPS_TAKEN] / tuning.STEPS_TO_HALVE_PACE
+    pace = max(tuning.LEAST_PACE, tuning.FIRST_PACE / slowing)
+    forecast = load(_tracked(track, FORECAST, like), like)
+    step = load(_tracked(track, PREVIOUS_STEP, like), like)
     move, deviation = load(this, like) - forecast, forecast - load(anchor, like)
-    settled = load(_tracked(track, FORECAST_VARIANCE, like), like) - diagonal(
-        this + width_of(like), size, like
-    )
-    expected = magnitude(settled) * _EXPECTED_SHARE
+    variance = diagonal(this + width_of(like), size, like)
+    settled = load(_tracked(track, FORECAST_VARIANCE, like), like) - variance
+    expected = magnitude(settled) * tuning.EXPECTED_SHARE
     moves = _running_mean(row(dynamics, TYPICAL_MOVE), move * move + expected, pace)
     deviations = _running_mean(row(dynamics, TYPICAL_DEVIATION), deviation * deviation, pace)
     steps = _running_mean(row(dynamics, TYPICAL_STEP), step * step, pace)
@@ -89,15 +89,16 @@ def _learn_dynamics(
     # along the last step for more momentum.
     rate = load(row(dynamics, RATE), like)
     diffusion = rate * load(row(dynamics, VARIANCE), like)
-    excess = _clip((move * move - expected) / moves, -4, 4) - _DIFFUSION_RESTRAINT * diffusion
-    diffusion *= 1 + pace * _DIFFUSION_PACE * _clip(excess, -4, 4)
-    rate -= pace * _RATE_PACE * _clip(move * deviation / (deviations + moves), -4, 4)
-    rate = _clip(rate, LEAST_RATE, MOST_RATE)
+    excess = _bounded((move * move - expected) / moves) - tuning.DIFFUSION_RESTRAINT * diffusion
+    diffusion *= 1 + pace * tuning.DIFFUSION_PACE * _bounded(excess)
+    diffusion = _clip(diffusion, tuning.LEAST_DIFFUSION, tuning.MOST_DIFFUSION)
+    rate -= pace * tuning.RATE_PACE * _bounded(move * deviation / (deviations + moves))
+    rate = _clip(rate, tuning.LEAST_RATE, tuning.MOST_RATE)
     momentum = load(row(dynamics, MOMENTUM), like)
-    momentum += pace * _MOMENTUM_PACE * _clip(move * step / (steps + moves), -4, 4)
+    momentum += pace * tuning.MOMENTUM_PACE * _bounded(move * step / (steps + moves))
     store(row(dynamics, RATE), rate)
-    store(row(dynamics, VARIANCE), _clip(diffusion, 1e-7, 1.0) / rate)
-    store(row(dynamics, MOMENTUM), _clip(momentum, -0.5, 0.9))
+    store(row(dynamics, VARIANCE), diffusion / rate)
+    store(row(dynamics, MOMENTUM), _clip(momentum, tuning.LEAST_MOMENTUM, tuning.MOST_MOMENTUM))
 
 
 @helper
@@ -113,17 +114,8 @@ def _forecast(
 ) -> None:
     like, gap = step, gap / dynamics[COUNTERS, UNIT]
     since = retention(load(row(dynamics, RATE), like), gap)
-    bridge(
-        target,
-        this,
-        this,
-        anchor,
-        since,
-        fill(0, like),
-        load(row(dynamics, VARIANCE), like),
-        work,
-        size,
-    )
+    variance = load(row(dynamics, VARIANCE), like)
+    bridge(target, this, this, anchor, since, fill(0, like), variance, work, size)
     carried = load(row(dynamics, MOMENTUM), like) * step * since * min(gap, 1.0)
     store(target, load(target, like) + carried)
 
@@ -143,19 +135,14 @@ def open_step(this: Pointer, track: Pointer, time: float, size: int, like: Vec) 
 
 @helper
 def advance(
-    this: Pointer,
-    anchor: Pointer,
-    track: Pointer,
-    dynamics: Array,
-    time: float,
-    work: Pointer,
-    size: int,
-    like: Vec,
+    this: Pointer, movement: Movement, index: int, time: float, work: Pointer, size: int, like: Vec
 ) -> None:
     """Learn from the node's move at its last time, then replace it by its forecast for `time`."""
+    anchor, track = node(movement.anchors, index), node(movement.tracks, index)
+    dynamics = movement.dynamics
     gap, counters = time - track[LAST_TIME], row(dynamics, COUNTERS)
     counters[STEPS_TAKEN] += 1
-    if counters[STEPS_TAKEN] <= _STEPS_TO_SET_UNIT:
+    if counters[STEPS_TAKEN] <= tuning.STEPS_TO_SET_UNIT:
         counters[UNIT] += (gap - counters[UNIT]) / counters[STEPS_TAKEN]
     if track[STEPPED]:  # a first move only corrects the prior, and says nothing of motion
         _learn_dynamics(dynamics, this, anchor, track, size, like)
@@ -165,7 +152,7 @@ def advance(
     track[VISITS] += 1
     track[STEPPED] = 1
     # The anchor is the mean of the node's past states, with later ones weighted more.
-    _running_mean(anchor, load(this, like), max(2 / (track[VISITS] + 1), 1 / _ANCHOR_MEMORY))
+    _running_mean(anchor, load(this, like), max(2 / (track[VISITS] + 1), 1 / tuning.ANCHOR_MEMORY))
     _forecast(this, this, anchor, step, dynamics, gap, work, size)
     open_step(this, track, time, size, like)
 
@@ -174,9 +161,7 @@ def advance(
 def look_ahead(
     target: Pointer,
     table: Array,
-    anchors: Array,
-    tracks: Array,
-    dynamics: Array,
+    movement: Movement,
     index: int,
     time: float,
     work: Pointer,
@@ -186,39 +171,22 @@ def look_ahead(
     """Forecast a node into `target`. An unseen one is the prior after an endless gap."""
     this, anchor, step, gap = row(table, 0), row(table, 0), fill(0, like), math.inf
     if 0 <= index < len(table) - 1 and is_started(node(table, index), like):
-        this, anchor, track = node(table, index), node(anchors, index), node(tracks, index)
+        this, anchor = node(table, index), node(movement.anchors, index)
+        track = node(movement.tracks, index)
         step, gap = _last_step(this, track, like), max(time - track[LAST_TIME], 0.0)
-    _forecast(target, this, anchor, step, dynamics, gap, work, size)
+    _forecast(target, this, anchor, step, movement.dynamics, gap, work, size)
 
 
 @cache
 def forecast_kernel(width: int) -> Kernel:
     def forecast_nodes(
-        found: Array,
-        table: Array,
-        anchors: Array,
-        tracks: Array,
-        dynamics: Array,
-        index: Array,
-        time: Array,
-        size: int,
+        found: Array, table: Array, movement: Movement, index: Array, time: Array, size: int
     ) -> None:
         """Fill row n + 1 of `found` with node index[n] at time[n]."""
         like = zeros32(width)
         work = stack(3, like)
         for n in range(len(index)):
-            look_ahead(
-                node(found, n),
-                table,
-                anchors,
-                tracks,
-                dynamics,
-                index[n],
-                time[n],
-                work,
-                size,
-                like,
-            )
+            look_ahead(node(found, n), table, movement, index[n], time[n], work, size, like)
 
-    arrays = (TABLE, TABLE, TABLE, MATRIX, MATRIX, types.int32[::1], NUMBERS)
+    arrays = (TABLE, TABLE, type_of(Movement), types.int32[::1], NUMBERS)
     return build(forecast_nodes, *arrays, types.int64)

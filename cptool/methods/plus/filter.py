@@ -1,20 +1,19 @@
 """bscp-plus: one pass, with full covariances, biases and priors learned along the way."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from cptool.entries import Array, Cells, Entries, Prediction
-from cptool.kernels.plus.filter import filter_kernel, one_mean_kernel
+from cptool.kernels.compiler import Kernel
+from cptool.kernels.plus.arguments import Batch
+from cptool.kernels.plus.filter import filter_kernel, one_entry_kernel, one_mean_kernel
 from cptool.methods.contract import State
+from cptool.methods.plus import tuning
 from cptool.methods.plus.full_filter import FullFilter
 from cptool.methods.plus.head_start import give_head_start
 from cptool.methods.posterior import Gaussians
 from cptool.methods.settings import Settings
-
-_MANY_NODES = 20_000
-_NEGLIGIBLE = 1e-3
-_FIRST_ROW = np.zeros(1, np.int32)
 
 
 class BSCPPlus(FullFilter):
@@ -24,35 +23,32 @@ class BSCPPlus(FullFilter):
         super().__init__(order, settings, variable_mode)
         self.pruned = False
         """Whether a fit has switched off the components that it had too little data for."""
-        self._one = Entries(index=np.zeros((1, order)), value=np.zeros(1))
-        self._one_score = np.empty((1, 2), np.float32)
+        index, visits = np.zeros((1, order), np.int32), np.zeros(1, np.int32)
+        value, scores = np.zeros(1), np.zeros((1, 2), np.float32)
+        self._one = Batch(cells=index, value=value, time=np.empty(0), visits=visits, scores=scores)
 
     def _begin(self, batch: Entries) -> None:
         super()._begin(batch)
         if not self.flat:
             give_head_start(self.factors, batch)
 
-    def _filter(self, entries: Entries, visits: Array, scores: Array) -> None:
+    def _filter(self, batch: Batch, build: Callable[[int, int], Kernel] = filter_kernel) -> None:
         # Nodes explore only in the first batch. Later, in a sorted file, they would drift away
         # from the partners that they will not meet again.
-        explore_until = self.batch_size
-        factors = self.factors
-        filter_kernel(factors.order, factors.width)(
-            *(factors.rows, factors.jitter, self.noise.table.rows, entries.index, entries.value),
-            *(visits, scores, self.seen, explore_until, *self._kernel_numbers()),
-        )
+        kernel = build(self.factors.order, self.factors.width)
+        kernel(self.factors.for_kernel(), self._kernel_noise(), batch, self.seen, self.batch_size)
 
     def learn_one(self, index: list[int], value: float) -> None:
         """Without the work of a batch, unless the entry needs a new node or a review is due."""
-        known = all(
-            0 <= j < len(rows) - 1 for j, rows in zip(index, self.factors.rows, strict=True)
-        )
-        if self.flat or not (known and 0 < self.seen < self.next_review - 1):
+        usual = not self.flat and 0 < self.seen < self.next_review - 1
+        for mode, rows in enumerate(self.factors.rows):
+            usual = usual and 0 <= index[mode] < len(rows) - 1
+        if not usual:
             super().learn_one(index, value)
             return
         one = self._one
-        one.index[0], one.value[0] = index, value
-        self._filter(one, _FIRST_ROW, self._one_score)
+        one.cells[0], one.value[0] = index, value
+        self._filter(one, one_entry_kernel)
         self.seen += 1
 
     def predict_one(self, index: list[int]) -> float:
@@ -67,13 +63,15 @@ class BSCPPlus(FullFilter):
             self._reopen()
         for mode, nodes in enumerate(self.factors.started()):
             # Nodes with next to no evidence would only hand their prior back, and many are slow to.
-            if self.seen >= nodes * (1 if nodes < _MANY_NODES else 4):
+            if self.seen >= nodes * (
+                1 if nodes < tuning.MANY_NODES else tuning.ENTRIES_PER_NODE_OF_MANY
+            ):
                 self.factors.relearn_prior(mode, min(self.noise.variances().mean(), 1.0))
 
     def _reopen(self) -> None:
         """The stream has outgrown the fit: what that had too little data for gets a new chance."""
         factors = self.factors
-        unused = factors.strengths() < _NEGLIGIBLE * self.noise.variances().min()
+        unused = factors.strengths() < tuning.NEGLIGIBLE * self.noise.variances().min()
         factors.restart_components(np.flatnonzero(unused))
         for mode in range(self.order):
             factors.swap_prior(

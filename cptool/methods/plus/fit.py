@@ -7,14 +7,11 @@ import numpy as np
 
 from cptool.entries import Array, Entries, random_sample
 from cptool.kernels.plus.sweep import solve_kernel
+from cptool.methods.plus import tuning
 from cptool.methods.plus.filter import BSCPPlus
 from cptool.methods.plus.full_filter import review_after
 from cptool.methods.plus.sums import ThreadPool
-from cptool.methods.plus.sweeping import STRIDE, WATCHED_ENTRIES, Sweeper, SweptMethod, start_sums
-
-MOST_SWEEPS = 200
-# The last sweeps gain about half a percent, which is worth waiting for only on small data.
-SMALL_AND_LARGE, TOLERANCES = (100_000, 1_000_000), (0.0015, 0.005)
+from cptool.methods.plus.sweeping import Sweeper, SweptMethod, start_sums
 
 
 class BSCPFit(SweptMethod[BSCPPlus]):
@@ -33,7 +30,7 @@ class BSCPFit(SweptMethod[BSCPPlus]):
         filter.seen = int(counts[0].sum())
         filter.next_review = review_after(filter.seen)
         if not filter.flat:
-            self._sweep(parts, counts, sample[:WATCHED_ENTRIES])
+            self._sweep(parts, counts, sample[: tuning.WATCHED_ENTRIES])
             filter.pruned = True
 
     def _sweep(self, parts: Sequence[Entries], counts: list[Array], watched: Entries) -> None:
@@ -42,11 +39,14 @@ class BSCPFit(SweptMethod[BSCPPlus]):
         if (noise_mode := self.variable_mode) is None:
             noise_mode = int(np.argmax(factors.started()))
         levels = np.arange(len(counts[noise_mode]) + 1) * (self.variable_mode is not None)
-        tolerance = float(np.interp(self.filter.seen, SMALL_AND_LARGE, TOLERANCES))
+        sizes = tuning.SMALL_ENTRIES, tuning.LARGE_ENTRIES
+        tolerance = np.interp(
+            self.filter.seen, sizes, (tuning.SMALL_TOLERANCE, tuning.LARGE_TOLERANCE)
+        )
         with start_sums(self.settings, parts, counts) as (sums, pool):
             solve = partial(self._solve, pool)
             sweeper = Sweeper(self.filter, factors.rows, noise_mode, levels, sums, solve, watched)
-            self.sweeps_taken = sweeper.converge(tolerance, MOST_SWEEPS)
+            self.sweeps_taken = sweeper.converge(float(tolerance), tuning.MOST_SWEEPS)
 
     def _count(self, parts: Sequence[Entries]) -> list[Array]:
         """Each node's entries."""
@@ -65,7 +65,7 @@ class BSCPFit(SweptMethod[BSCPPlus]):
         solve, prior = solve_kernel(factors.width), factors.natural_prior(mode)
 
         def solve_share(share: range) -> None:
-            own = statistics[share.start : share.stop]
-            solve(factors.tables[mode].rows, own, prior, share.start, factors.size, STRIDE)
+            rows, own = factors.rows[mode], statistics[share.start : share.stop]
+            solve(rows, own, prior, first=share.start, size=factors.size, stride=tuning.STRIDE)
 
         pool.run(solve_share, pool.share(np.ones(len(statistics))))

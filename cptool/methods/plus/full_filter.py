@@ -7,23 +7,23 @@ import numpy as np
 
 from cptool.entries import Array, Entries, Prediction
 from cptool.kernels.likelihoods import CASES, GAUSSIAN
+from cptool.kernels.plus.arguments import Batch, Noise
 from cptool.kernels.plus.batches import shuffled_batches
 from cptool.likelihoods.scaling import Units
 from cptool.methods.contract import State, StreamingMethod
+from cptool.methods.plus import tuning
 from cptool.methods.plus.full_nodes import FullNodes
 from cptool.methods.plus.noise_levels import NoiseLevels
 from cptool.methods.posterior import Posterior
 from cptool.methods.settings import Settings
 from cptool.methods.shared.node_table import require_memory
 
-_FIRST_REVIEW = 500
-
 
 def review_after(seen: int) -> int:
     """When the priors are next reviewed. They move most, and cost least to change, early on."""
-    if seen < 30_000:
-        return seen * 3 // 2 + 1
-    return seen * (2 if seen < 200_000 else 3)
+    if seen < tuning.EARLY_ENTRIES:
+        return seen + int(seen * tuning.EARLY_GROWTH) + 1
+    return seen + int(seen * (tuning.GROWTH if seen < tuning.LATE_ENTRIES else tuning.LATE_GROWTH))
 
 
 class FullFilter(StreamingMethod, Posterior):
@@ -44,7 +44,7 @@ class FullFilter(StreamingMethod, Posterior):
         self.noise = NoiseLevels(self.likelihood.fixed_noise, variable_mode)
         self.case = CASES.index(self.likelihood.kernel)
         self.flat = not self.likelihood.link
-        self.seen, self.next_review = 0, _FIRST_REVIEW
+        self.seen, self.next_review = 0, tuning.FIRST_REVIEW
 
     def admit(self, entries: Entries) -> tuple[int, ...]:
         shape = super().admit(entries)
@@ -63,9 +63,12 @@ class FullFilter(StreamingMethod, Posterior):
         scores = np.empty((len(entries), 2), np.float32)
         time = entries.time if self.timed and entries.time is not None else np.empty(0)
         visits = shuffled_batches(len(entries), self.batch_size, self.factors.seed, self.seen, time)
+        batch = Batch(
+            cells=entries.index, value=entries.value, time=time, visits=visits, scores=scores
+        )
         while len(visits):
             due = self.next_review - self.seen
-            self._filter(entries, visits[:due], scores)
+            self._filter(batch._replace(visits=visits[:due]))
             self.seen += len(visits[:due])
             visits = visits[due:]
             if self.seen == self.next_review:
@@ -83,15 +86,17 @@ class FullFilter(StreamingMethod, Posterior):
             self.factors.hold_factors()
 
     @abstractmethod
-    def _filter(self, entries: Entries, visits: Array, scores: Array) -> None: ...
+    def _filter(self, batch: Batch) -> None: ...
 
     @abstractmethod
     def _review(self) -> None: ...
 
-    def _kernel_numbers(self) -> tuple[int, ...]:
-        """The last arguments of a filter's kernel."""
-        case, learns_noise = (GAUSSIAN, False) if self.flat else (self.case, not self.noise.fixed)
-        return self.factors.size, self.factors.seed, case, self.noise.variable_mode, learns_noise
+    def _kernel_noise(self) -> Noise:
+        noise = self.noise
+        case, learns = (GAUSSIAN, False) if self.flat else (self.case, not noise.fixed)
+        return Noise(
+            levels=noise.table.rows, variable_mode=noise.variable_mode, case=case, learns=learns
+        )
 
     def rescale(self, ratio: float, shift: float) -> None:
         self.flat = False

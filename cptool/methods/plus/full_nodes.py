@@ -7,21 +7,15 @@ from collections.abc import Mapping
 import numpy as np
 
 from cptool.entries import Array
+from cptool.kernels.plus.arguments import Nodes
 from cptool.kernels.plus.filter import moments_kernel
 from cptool.kernels.plus.priors import second_moments_kernel, swap_kernel
 from cptool.kernels.seeding import uniform_starts
 from cptool.kernels.simd.vector import padded
 from cptool.methods.contract import State
+from cptool.methods.plus import tuning
 from cptool.methods.posterior import Gaussians
 from cptool.methods.shared.node_table import NodeTable
-
-FACTOR_VARIANCE = 0.1
-BIAS_VARIANCE = 0.3
-JITTER = 0.2
-JITTER_KEPT = 0.7
-ROOM_TO_EXPLORE = 0.3
-FEWEST_NODES = 20
-STARTING_PRIOR_NODES = 5
 
 
 def starting_means(order: int, rank: int) -> Array:
@@ -56,12 +50,15 @@ class FullNodes:
         if clock:
             self._start_mean = np.vstack([self._start_mean, np.arange(self.size) < rank])
         for mode in range(self.order):
-            self.set_prior(mode, *self.starting_prior(mode), JITTER * (mode < order))
+            self.set_prior(mode, *self.starting_prior(mode), tuning.JITTER * (mode < order))
 
     def grow(self, shape: tuple[int, ...]) -> None:
         for table, size in zip(self.tables, shape, strict=True):
             table.grow(size)
         self.rows = tuple(table.rows for table in self.tables)
+
+    def for_kernel(self) -> Nodes:
+        return Nodes(tables=self.rows, jitter=self.jitter, size=self.size, seed=self.seed)
 
     def blocks(self, rows: Array) -> Array:
         """A view of node rows in which [j, 0] is a mean and [j, 1:] a covariance."""
@@ -85,7 +82,9 @@ class FullNodes:
         return Gaussians(blocks[:, 0], blocks[:, 1:])
 
     def starting_prior(self, mode: int) -> tuple[Array, Array]:
-        return self._start_mean[mode], np.diag([FACTOR_VARIANCE] * self.rank + [BIAS_VARIANCE])
+        return self._start_mean[mode], np.diag(
+            [tuning.FACTOR_VARIANCE] * self.rank + [tuning.BIAS_VARIANCE]
+        )
 
     def set_prior(self, mode: int, mean: Array, covariance: Array, jitter: Array | float) -> None:
         """For nodes to come. Those that exist keep the prior that they had."""
@@ -100,7 +99,7 @@ class FullNodes:
         old = self.natural_prior(mode)
         self.set_prior(mode, mean, covariance, jitter)
         rows, new = self.tables[mode].rows, self.natural_prior(mode)
-        swap_kernel(self.width)(rows, old, new, keep, self.seed, mode, self.size)
+        swap_kernel(self.width)(rows, old, new, keep, seed=self.seed, mode=mode, size=self.size)
 
     def natural_prior(self, mode: int) -> Array:
         prior = self.blocks(self.tables[mode].rows)[0].astype(np.float64)
@@ -121,18 +120,18 @@ class FullNodes:
     def learned_prior(self, mode: int) -> tuple[Array, Array] | None:
         """The prior that fits the mode's nodes, unless they are too few to tell."""
         count, mean, covariance = self.population(mode)
-        if count < FEWEST_NODES:
+        if count < tuning.FEWEST_NODES:
             return None
-        blend = count / (count + STARTING_PRIOR_NODES)
+        blend = count / (count + tuning.STARTING_PRIOR_NODES)
         return mean, blend * covariance + (1 - blend) * self.starting_prior(mode)[1]
 
     def relearn_prior(self, mode: int, unexplained: float) -> None:
         """While much is unexplained, factors near 1 keep room to take part in a higher product."""
         if prior := self.learned_prior(mode):
             mean, covariance = prior
-            room = np.diag(ROOM_TO_EXPLORE * unexplained * self._start_mean[mode])
+            room = np.diag(tuning.ROOM_TO_EXPLORE * unexplained * self._start_mean[mode])
             self.swap_prior(
-                mode, mean, covariance + room, JITTER_KEPT * self.jitter[mode, : self.rank]
+                mode, mean, covariance + room, tuning.JITTER_KEPT * self.jitter[mode, : self.rank]
             )
 
     def components_between(self, mode: int, other: int) -> Array:
@@ -173,7 +172,9 @@ class FullNodes:
         """
         for mode, rows in enumerate(self.rows):
             self.jitter[mode] *= self.convert(rows, ratio, shift)[0]
-            self.swap_prior(mode, *self.starting_prior(mode), JITTER, keep=min(ratio, 1) ** 2)
+            self.swap_prior(
+                mode, *self.starting_prior(mode), tuning.JITTER, keep=min(ratio, 1) ** 2
+            )
 
     def strengths(self) -> Array:
         """The mean square of each component's part in f, over all cells."""
@@ -194,10 +195,10 @@ class FullNodes:
             blocks = self.blocks(table.rows)
             started = np.flatnonzero(blocks[:, 1, 0])[:, None]
             blocks[:, :, components] = blocks[:, 1 + components] = 0
-            blocks[started, 1 + components, components] = FACTOR_VARIANCE
+            blocks[started, 1 + components, components] = tuning.FACTOR_VARIANCE
             if mode != largest:
-                self.jitter[mode, components] = JITTER
-                offsets = JITTER * self._offsets(mode)[started[1:] - 1, components]
+                self.jitter[mode, components] = tuning.JITTER
+                offsets = tuning.JITTER * self._offsets(mode)[started[1:] - 1, components]
                 blocks[started, 0, components] = self._start_mean[mode, components]
                 blocks[started[1:], 0, components] += offsets
 

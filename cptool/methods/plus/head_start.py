@@ -12,13 +12,8 @@ import numpy as np
 from cptool.entries import Array, Entries
 from cptool.kernels.plus.pattern import spread_kernel
 from cptool.kernels.simd.vector import padded
+from cptool.methods.plus import tuning
 from cptool.methods.plus.full_nodes import FullNodes
-
-DEVIATION = 0.25
-ITERATIONS = 4
-RESIDUAL_WEIGHT = 0.7
-_FEWEST_NODES = 200
-_FEWEST_ENTRIES_PER_NODE = 3
 
 
 def give_head_start(factors: FullNodes, batch: Entries) -> None:
@@ -27,22 +22,23 @@ def give_head_start(factors: FullNodes, batch: Entries) -> None:
     sizes = [np.count_nonzero(count) for count in counts]
     other, mode = np.argsort(np.negative(sizes), kind="stable")[:2].tolist()
     components = factors.components_between(mode, other)
-    if len(components) and _FEWEST_NODES <= sizes[mode] <= len(batch) / _FEWEST_ENTRIES_PER_NODE:
+    most = len(batch) / tuning.HEAD_START_ENTRIES_PER_NODE
+    if len(components) and tuning.HEAD_START_NODES <= sizes[mode] <= most:
         start = np.random.default_rng(factors.seed).normal(
             size=(len(counts[mode]), padded(len(components) + 1))
         )
         vectors = _singular_vectors(batch, counts, mode, other, start)[:, 1 : len(components) + 1]
         vectors /= np.sqrt(np.average(vectors**2, axis=0, weights=counts[mode]) + 1e-30)
         present = np.flatnonzero(counts[mode])
-        factors.suggest(mode, present, components, DEVIATION * vectors[present])
+        factors.suggest(mode, present, components, tuning.HEAD_START * vectors[present])
 
 
 def _residuals(batch: Entries, counts: list[Array]) -> Array:
     """Values less rough biases, with a deviation of 1 and no extremes."""
     residual = batch.value - batch.value.mean()
     for column, count in zip(batch.index.T, counts, strict=True):
-        residual -= (np.bincount(column, residual) / (count + 2))[column]
-    return (residual / (residual.std() or 1)).clip(-3, 3)
+        residual -= (np.bincount(column, residual) / (count + tuning.BIAS_SHRINKAGE))[column]
+    return (residual / (residual.std() or 1)).clip(-tuning.MOST_RESIDUAL, tuning.MOST_RESIDUAL)
 
 
 def _singular_vectors(
@@ -55,13 +51,11 @@ def _singular_vectors(
     # Adding the mean count keeps rarely seen nodes from taking the vectors over.
     damping = [1 / (count + count[count > 0].mean())[:, None] for count in counts]
     spread, root = spread_kernel(vectors.shape[1]), np.sqrt(damping[mode])
-    matrices = np.ones(len(batch)), RESIDUAL_WEIGHT * _residuals(batch, counts)
+    matrices = np.ones(len(batch)), tuning.RESIDUAL_WEIGHT * _residuals(batch, counts)
 
     def multiply(columns: Array) -> Array:
-        source, back = (
-            (columns * root).astype(np.float32, order="C"),
-            np.zeros(columns.shape, np.float32),
-        )
+        source = (columns * root).astype(np.float32, order="C")
+        back = np.zeros_like(source)
         for weight in matrices:
             there = np.zeros((len(counts[other]), columns.shape[1]), np.float32)
             spread(batch.index, weight, source, mode, there, other)
@@ -70,7 +64,7 @@ def _singular_vectors(
         return back * root
 
     vectors[:, 0] = np.sqrt(counts[mode])
-    for _ in range(ITERATIONS):
+    for _ in range(tuning.HEAD_START_ITERATIONS):
         vectors = _chebyshev_cubic(multiply, np.linalg.qr(vectors).Q)
     return np.linalg.qr(vectors).Q * root
 

@@ -7,20 +7,15 @@ from cptool.kernels.plus.noise import (
     COUNT,
     COVERAGE,
     COVERED_SQUARE,
-    LEAST_NOISE,
     LEVEL_LENGTH,
     MISFIT,
     SCORED,
     SETTLED,
     STRETCH,
 )
+from cptool.kernels.plus.tuning import LEAST_NOISE, LEAST_STRETCH
+from cptool.methods.plus import tuning
 from cptool.methods.shared.node_table import NodeTable
-
-STARTING_NOISE = 0.1
-_POOLED_ENTRIES = 5
-_STARTING_COUNT = 2.0
-_COUNT_AFTER_FIT = 1000.0
-_FEWEST_TO_CALIBRATE = 50
 
 
 def pooled_means(counts: Array, sums: Array, strength: float) -> Array:
@@ -38,8 +33,8 @@ class NoiseLevels:
         self.reset()
 
     def reset(self, first_row: int = 0) -> None:
-        noise = self.fixed or STARTING_NOISE
-        self.table.rows[first_row:] = (_STARTING_COUNT, _STARTING_COUNT * noise, noise, 1, 0)
+        noise, count = self.fixed or tuning.STARTING_NOISE, tuning.STARTING_NOISE_ENTRIES
+        self.table.rows[first_row:] = (count, count * noise, noise, 1, 0)
 
     def grow(self, shape: tuple[int, ...]) -> None:
         if self.variable_mode >= 0 and (new := self.table.grow(shape[self.variable_mode])):
@@ -58,20 +53,21 @@ class NoiseLevels:
     def estimate(self, counts: Array, misfits: Array) -> None:
         """Set each level to its entries' mean misfit, as one sweep over them found it."""
         if not self.fixed:
-            rows = self.table.rows
-            rows[:, COUNT] = np.minimum(counts + _POOLED_ENTRIES, _COUNT_AFTER_FIT)
-            rows[:, SETTLED] = pooled_means(counts, misfits, _POOLED_ENTRIES) + LEAST_NOISE
+            rows, pooling = self.table.rows, tuning.VARIABLE_POOLING
+            rows[:, COUNT] = np.minimum(counts + pooling, tuning.NOISE_ENTRIES_AFTER_FIT)
+            rows[:, SETTLED] = pooled_means(counts, misfits, pooling) + LEAST_NOISE
             rows[:, MISFIT] = rows[:, COUNT] * rows[:, SETTLED]
 
     def calibrate(self, levels: Array, error: Array, variance: Array) -> None:
         """Make intervals cover, from fitted entries: each is scored as if it had been left out."""
         noise = self.variances()[levels]
-        squared_scores = np.square(error) / np.maximum(noise - variance, 0.1 * noise)
+        left_out = np.maximum(noise - variance, tuning.LEAST_LEFT_OUT_NOISE * noise)
+        squared_scores = np.square(error) / left_out
         for level, row in enumerate(() if self.fixed else self.table.rows):
             own = squared_scores[levels == level]
-            enough = len(own) >= _FEWEST_TO_CALIBRATE
-            row[STRETCH] = max(np.quantile(own, COVERAGE) / COVERED_SQUARE, 0.05) if enough else 1
-            row[SCORED] = len(own)
+            enough = len(own) >= tuning.FEWEST_TO_CALIBRATE
+            stretch = np.quantile(own, COVERAGE) / COVERED_SQUARE if enough else 1
+            row[STRETCH], row[SCORED] = max(stretch, LEAST_STRETCH), len(own)
 
     def prediction(self, index: Array, mean: Array, variance: Array) -> Prediction:
         """From the moments of f, which it overwrites, to those of the score."""

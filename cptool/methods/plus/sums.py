@@ -10,7 +10,7 @@ import numpy as np
 
 from cptool.entries import Array, Entries
 from cptool.kernels.likelihoods import CASES
-from cptool.kernels.plus.sweep import statistics_kernel
+from cptool.kernels.plus.sweep import Subtotals, SweepNoise, statistics_kernel
 from cptool.kernels.simd.vector import padded
 from cptool.likelihoods.base import Likelihood
 from cptool.methods.shared.node_table import aligned_zeros
@@ -93,30 +93,31 @@ class Tally:
 
     def __init__(self, request: Request, shares: Sequence[range], counts: Array) -> None:
         self.request, self.shares = request, shares
-        self._case = CASES.index(request.likelihood.kernel)
+        case = CASES.index(request.likelihood.kernel)
+        self._noise = SweepNoise(case=case, mode=request.noise_mode, variances=request.noises)
         self._kernel = statistics_kernel(len(request.modes), padded(request.size))
         self._recent, self._busy = request.empty_statistics(), counts > np.iinfo(np.uint8).max
         self._earlier = aligned_zeros(int(self._busy.sum()), self._recent.shape[1])
-        self._slots = np.cumsum(self._busy) - 1
-        self._turns = {share: np.zeros(len(share) + _APART, np.uint8) for share in shares}
-        shape = (2 * request.wants_misfits, len(request.noises) + _APART)
-        self._misfits = {share: np.zeros(shape) for share in shares}
+        slots = np.cumsum(self._busy) - 1
+        self._subtotals = {
+            share: Subtotals(
+                first=share.start,
+                recent=self._recent[share.start : share.stop],
+                earlier=self._earlier,
+                slots=slots[share.start : share.stop],
+                turns=np.zeros(len(share) + _APART, np.uint8),
+                misfits=np.zeros((2 * request.wants_misfits, len(request.noises) + _APART)),
+            )
+            for share in shares
+        }
 
     def add(self, part: Entries, share: range) -> None:
-        request, own = self.request, slice(share.start, share.stop)
+        request, noise, own = self.request, self._noise, self._subtotals[share]
         self._kernel(
-            *(request.modes, part.index, part.value, request.noises),
-            *(
-                self._recent[own],
-                self._earlier,
-                self._slots[own],
-                self._turns[share],
-                self._misfits[share],
-            ),
-            *(request.mode, share.start, request.size, self._case, request.noise_mode),
+            request.modes, part.index, part.value, noise, own, mode=request.mode, size=request.size
         )
 
     def totals(self) -> Totals:
         self._recent[np.flatnonzero(self._busy)] += self._earlier
-        misfits = np.sum(list(self._misfits.values()), axis=0)
+        misfits = np.sum([own.misfits for own in self._subtotals.values()], axis=0)
         return Totals(self._recent, misfits[:, : len(self.request.noises)])

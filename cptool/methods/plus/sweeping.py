@@ -11,17 +11,14 @@ import numpy as np
 from cptool.cluster import connected
 from cptool.entries import Array, Cells, Entries, Prediction
 from cptool.errors import CptoolError
-from cptool.kernels.plus.noise import LEAST_NOISE
+from cptool.kernels.plus.tuning import LEAST_NOISE
 from cptool.methods.contract import Method, State
+from cptool.methods.plus import tuning
 from cptool.methods.plus.full_filter import FullFilter
 from cptool.methods.plus.noise_levels import pooled_means
 from cptool.methods.plus.sums import LocalSums, Request, Sums, ThreadPool
 from cptool.methods.settings import Settings
 
-STRIDE = 1.3
-"""Overshooting each update a little converges faster, and to better optima."""
-WATCHED_ENTRIES = 20_000
-POOLING = 250
 _ENTRIES_PER_THREAD = 25_000
 
 
@@ -133,5 +130,5 @@ class Sweeper:
             *(np.bincount(self.levels, sums, len(noise.variances())) for sums in misfits)
         )
         if self.method.variable_mode is None:
-            return pooled_means(misfits[0], misfits[1], POOLING) + LEAST_NOISE
+            return pooled_means(misfits[0], misfits[1], tuning.NODE_POOLING) + LEAST_NOISE
         return noise.variances()[self.levels]

@@ -6,20 +6,17 @@ import numpy as np
 
 from cptool.entries import Array, Cells, Entries, Prediction
 from cptool.errors import CptoolError
+from cptool.kernels.plus.arguments import Batch
 from cptool.kernels.time import tracking
-from cptool.kernels.time.filter import LATE, NOW, time_filter_kernel
-from cptool.kernels.time.motion import RATE, VARIANCE
+from cptool.kernels.time.filter import LATE, NOW, Asked, time_filter_kernel
+from cptool.kernels.time.motion import RATE, VARIANCE, Trajectories, states_kernel
 from cptool.methods.contract import State
 from cptool.methods.plus.full_filter import FullFilter
 from cptool.methods.posterior import Gaussians
 from cptool.methods.settings import Settings
 from cptool.methods.shared.node_table import NodeTable, aligned_zeros
-from cptool.methods.time.trajectories import Trajectories
+from cptool.methods.time import tuning
 
-STARTING_RATE = 0.1
-# Of factors and of biases. What all entries share at a time starts out as a shift.
-NODE_VARIANCES, CLOCK_VARIANCES = (0.1, 0.05), (0.003, 0.5)
-_FEWEST_TO_JUDGE_ORDER = 20
 _CELLS_AT_ONCE = 2048
 
 
@@ -40,10 +37,10 @@ class BSCPTime(FullFilter):
             for _ in self.anchors
         ]
         self.dynamics = np.zeros((factors.order, tracking.DYNAMICS_ROWS, factors.width))
-        self.dynamics[:, RATE] = STARTING_RATE
-        is_bias = np.arange(factors.width) == factors.rank
-        self.dynamics[:-1, VARIANCE] = np.take(NODE_VARIANCES, is_bias)
-        self.dynamics[-1, VARIANCE] = np.take(CLOCK_VARIANCES, is_bias)
+        self.dynamics[:, RATE] = tuning.STARTING_RATE
+        nodes, clock = self.dynamics[:-1, VARIANCE], self.dynamics[-1, VARIANCE]
+        nodes[:], nodes[:, factors.rank] = tuning.NODE_FACTOR_VARIANCE, tuning.NODE_BIAS_VARIANCE
+        clock[:], clock[factors.rank] = tuning.CLOCK_FACTOR_VARIANCE, tuning.CLOCK_BIAS_VARIANCE
         self.dynamics[:, tracking.COUNTERS, tracking.UNIT] = 1
         self.present = np.array([-np.inf, 0])
         self.history: list[Trajectories] = []
@@ -73,7 +70,7 @@ class BSCPTime(FullFilter):
     def admit(self, entries: Entries) -> tuple[int, ...]:
         shape, seen = super().admit(entries), self.seen + len(entries)
         late = self.late + np.count_nonzero(entries.time < self._latest_times(entries))
-        if late > max(seen / 2, _FEWEST_TO_JUDGE_ORDER):
+        if late > max(seen / 2, tuning.FEWEST_TO_JUDGE_ORDER):
             raise CptoolError(
                 f"{late:,} of {seen:,} entries came after later ones, and a filter needs time "
                 "order; use `cptool fit`, or sort the entries by time"
@@ -108,16 +105,18 @@ class BSCPTime(FullFilter):
             anchors.grow(len(table))
             tracks.grow(len(table))
 
-    def _filter(self, entries: Entries, visits: Array, scores: Array) -> None:
+    def _movement(self, mode: int) -> tracking.Movement:
+        anchors, tracks = self.anchors[mode].rows, self.tracks[mode].rows
+        return tracking.Movement(anchors=anchors, tracks=tracks, dynamics=self.dynamics[mode])
+
+    def _filter(self, batch: Batch) -> None:
         factors = self.factors
-        anchors, tracks = (
-            tuple(table.rows for table in kind) for kind in (self.anchors, self.tracks)
+        movements = tuple(map(self._movement, range(factors.order)))
+        asked = Asked(
+            cells=self._asked.index, time=np.asarray(self._asked.time), answers=self._answers
         )
         answered = time_filter_kernel(factors.order, factors.width)(
-            *(factors.rows, anchors, tracks, tuple(self.dynamics)),
-            *(self.present, factors.jitter, self.noise.table.rows),
-            *(entries.index, entries.value, entries.time, visits, scores),
-            *(self._asked.index, self._asked.time, self._answers, *self._kernel_numbers()),
+            factors.for_kernel(), movements, self._kernel_noise(), batch, asked, self.present
         )
         if answered:
             self._asked, self._answers = self._asked[answered:], self._answers[answered:]
@@ -141,7 +140,8 @@ class BSCPTime(FullFilter):
     def _states_at(self, mode: int, index: Array, time: Array) -> Array:
         if not self.history:
             return self._forecast_states(mode, index, time)
-        found = self.history[mode].at(index, time, self.factors.size)
+        found = aligned_zeros(len(index) + 1, self.factors.rows[mode].shape[1])
+        states_kernel(self.factors.width)(found, self.history[mode], index, time, self.factors.size)
         if len(later := np.flatnonzero(time > self.span[1])):
             found[later + 1] = self._forecast_states(mode, index[later], time[later])[1:]
         return found
@@ -152,16 +152,9 @@ class BSCPTime(FullFilter):
                 "this model was filtered, so it knows only its latest time and what follows; "
                 "to ask about the past, make the model with `cptool fit`"
             )
-        tables = (self.factors.tables[mode], self.anchors[mode], self.tracks[mode])
-        found = aligned_zeros(len(index) + 1, tables[0].rows.shape[1])
-        tracking.forecast_kernel(self.factors.width)(
-            found,
-            *(table.rows for table in tables),
-            self.dynamics[mode],
-            index,
-            time,
-            self.factors.size,
-        )
+        table, forecast = self.factors.rows[mode], tracking.forecast_kernel(self.factors.width)
+        found = aligned_zeros(len(index) + 1, table.shape[1])
+        forecast(found, table, self._movement(mode), index, time, self.factors.size)
         return found
 
     def nodes(

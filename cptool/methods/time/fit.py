@@ -10,16 +10,11 @@ from cptool.kernels.time.filter import NOW
 from cptool.kernels.time.motion import RATE, VARIANCE
 from cptool.methods.plus.fit import BSCPFit
 from cptool.methods.plus.full_filter import review_after
-from cptool.methods.plus.sweeping import WATCHED_ENTRIES, Sweeper, SweptMethod, start_sums
+from cptool.methods.plus.sweeping import Sweeper, SweptMethod, start_sums
+from cptool.methods.plus.tuning import WATCHED_ENTRIES
+from cptool.methods.time import tuning
 from cptool.methods.time.filter import BSCPTime
 from cptool.methods.time.smoothing import Smoothing
-
-MOST_SWEEPS = 80
-TOLERANCE = 0.004
-STATIC_SWEEPS = 1
-RATE_OF_NODES, RATE_OF_CLOCK = 0.05, 0.5
-# A node starts out freer to move, the more entries it has at each time to tell where it went.
-VARIANCE_PER_ENTRY, VARIANCE_BOUNDS = 0.04, (0.01, 0.2)
 
 
 class BSCPTimeFit(SweptMethod[BSCPTime]):
@@ -42,7 +37,7 @@ class BSCPTimeFit(SweptMethod[BSCPTime]):
     def _start(self, entries: Entries) -> list[Smoothing]:
         """From a static fit with time as a mode, whose nodes become the states of the clock."""
         times, slots = np.unique(np.asarray(entries.time), return_inverse=True)
-        settings = replace(self.settings, sweeps=STATIC_SWEEPS)
+        settings = replace(self.settings, sweeps=tuning.STATIC_SWEEPS)
         static = BSCPFit(self.order + 1, settings, self.variable_mode)
         static.fit(Entries(index=np.column_stack([entries.index, slots]), value=entries.value))
         factors = self.filter.factors
@@ -55,12 +50,12 @@ class BSCPTimeFit(SweptMethod[BSCPTime]):
             for nodes, rows in zip(entries.index.T, tables, strict=True)
         ]
         for mode in modes:
-            spare_entries = len(entries) / len(mode.times) - 1
-            mode.dynamics[RATE] = RATE_OF_NODES
-            mode.dynamics[VARIANCE] = np.clip(VARIANCE_PER_ENTRY * spare_entries, *VARIANCE_BOUNDS)
+            variance = tuning.VARIANCE_PER_ENTRY * (len(entries) / len(mode.times) - 1)
+            mode.dynamics[RATE] = tuning.RATE_OF_NODES
+            mode.dynamics[VARIANCE] = np.clip(variance, tuning.LEAST_VARIANCE, tuning.MOST_VARIANCE)
         clock = Smoothing(np.zeros_like(slots), slots, times, by_time[[0, 0]], size)
         clock.states[1:] = np.where(by_time[1:, [factors.width]] != 0, by_time[1:], by_time[0])
-        clock.dynamics[RATE] = RATE_OF_CLOCK
+        clock.dynamics[RATE] = tuning.RATE_OF_CLOCK
         clock.dynamics[VARIANCE, :size] = factors.blocks(by_time)[0, 1:].diagonal()
         factors.restore(factors.state() | {f"nodes{self.order}": clock.anchors})
         factors.set_prior(self.order, *static.filter.factors.starting_prior(self.order), 0)
@@ -83,7 +78,7 @@ class BSCPTimeFit(SweptMethod[BSCPTime]):
 
             tables = tuple(mode.states for mode in modes)
             sweeper = Sweeper(self.filter, tables, noise_mode, levels, sums, solve, watched)
-            self.sweeps_taken = sweeper.converge(TOLERANCE, MOST_SWEEPS)
+            self.sweeps_taken = sweeper.converge(tuning.TOLERANCE, tuning.MOST_SWEEPS)
 
     def _hand_over(self, modes: list[Smoothing], shape: tuple[int, ...]) -> None:
         """Make the last state of each node the filter's present."""

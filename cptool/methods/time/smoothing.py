@@ -3,7 +3,7 @@
 import numpy as np
 
 from cptool.entries import Array
-from cptool.kernels.time.motion import RATE, VARIANCE
+from cptool.kernels.time.motion import RATE, VARIANCE, Trajectories
 from cptool.kernels.time.smoother import (
     ACROSS,
     AFTER,
@@ -14,25 +14,19 @@ from cptool.kernels.time.smoother import (
     STEPS,
     smoother_kernel,
 )
-from cptool.kernels.time.tracking import LEAST_RATE, MOST_RATE
+from cptool.kernels.time.tuning import LEAST_RATE, MOST_RATE
 from cptool.methods.plus.sums import ThreadPool
-from cptool.methods.plus.sweeping import STRIDE
+from cptool.methods.plus.tuning import STRIDE
 from cptool.methods.shared.node_table import aligned_zeros
-from cptool.methods.time.trajectories import Trajectories
+from cptool.methods.time import tuning
 
-_RATES = np.geomspace(LEAST_RATE, MOST_RATE, 60)
-_PRIOR_VARIANCE = 0.5  # worth one step, and enough to keep a trajectory from collapsing
+_RATES = np.geomspace(LEAST_RATE, MOST_RATE, tuning.RATES_TRIED)
 
 
 class Smoothing:
     """Has a state for each pair of a node and a time that has entries.
 
-    Parameters
-    ----------
-    nodes, slots
-        Each entry's node, and its place in `times`.
-    anchors
-        The node table that the states start from.
+    `nodes` and `slots` are each entry's node and its place in `times`. States start at `anchors`.
     """
 
     def __init__(self, nodes: Array, slots: Array, times: Array, anchors: Array, size: int) -> None:
@@ -52,15 +46,13 @@ class Smoothing:
 
     def solve(self, statistics: Array, prior: Array, pool: ThreadPool) -> None:
         width, lengths = self.dynamics.shape[1], np.diff(self.offsets)
-        smooth = smoother_kernel(width)
+        smooth, paths = smoother_kernel(width), self._paths(self._steps, self.dynamics)
         tallies = {share: np.zeros((GAP_BINS, 5 * width)) for share in pool.share(lengths)}
 
         def smooth_share(share: range) -> None:
             links = np.zeros((lengths.max() + 1, width))
-            smooth(
-                *(self.states, statistics, self._steps, self.offsets, self.anchors, prior),
-                *(self.dynamics, links, tallies[share], share.start, share.stop, self.size, STRIDE),
-            )
+            steps, ends = tallies[share], (share.start, share.stop)
+            smooth(paths, statistics, prior, links, steps, ends, size=self.size, stride=STRIDE)
 
         pool.run(smooth_share, list(tallies))
         self._learn_dynamics(np.sum(list(tallies.values()), axis=0).reshape(GAP_BINS, 5, width))
@@ -73,7 +65,7 @@ class Smoothing:
         fresh = 1 - kept**2
         squares = (1 / fresh) @ tally[:, AFTER] + (kept**2 / fresh) @ tally[:, BEFORE]
         squares -= 2 * (kept / fresh) @ tally[:, ACROSS]
-        variances = (np.maximum(squares, 0) + _PRIOR_VARIANCE) / (counts.sum() + 1)
+        variances = (np.maximum(squares, 0) + tuning.PRIOR_VARIANCE) / (counts.sum() + 1)
         best = (counts.sum() * np.log(variances) + (np.log(fresh) @ counts)[:, None]).argmin(axis=0)
         self.dynamics[RATE, : self.size] = _RATES[best]
         # Rounding hides the order of the sums, which depends on the number of threads.
@@ -82,4 +74,7 @@ class Smoothing:
     def finished(self) -> Trajectories:
         dynamics = self.dynamics.copy()
         dynamics[RATE] /= self.unit
-        return Trajectories(self.states, self.times, self.offsets, self.anchors, dynamics)
+        return self._paths(self.times, dynamics)
+
+    def _paths(self, times: Array, dynamics: Array) -> Trajectories:
+        return Trajectories(self.states, times, self.offsets, self.anchors, dynamics)

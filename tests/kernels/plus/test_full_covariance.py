@@ -5,15 +5,17 @@ import pytest
 
 from cptool.entries import Entries
 from cptool.kernels.likelihoods import GAUSSIAN
+from cptool.kernels.plus.arguments import Batch, Noise
 from cptool.kernels.plus.batches import shuffled_batches
 from cptool.kernels.plus.filter import filter_kernel
+from cptool.kernels.time.motion import Trajectories, states_kernel
 from cptool.kernels.time.smoother import GAP_BINS, smoother_kernel
 from cptool.likelihoods.registry import LIKELIHOODS
 from cptool.methods.plus.full_nodes import FullNodes
-from cptool.methods.plus.noise_levels import STARTING_NOISE, NoiseLevels
+from cptool.methods.plus.noise_levels import NoiseLevels
 from cptool.methods.plus.sums import LocalSums, Request, ThreadPool
 from cptool.methods.plus.torch_sums import TorchSums
-from cptool.methods.time.trajectories import Trajectories
+from cptool.methods.plus.tuning import STARTING_NOISE
 from tests.twins import plus as twin
 
 SHAPES = [(2, 10), (3, 10), (4, 3), (3, 20)]
@@ -41,9 +43,10 @@ def test_filter_step(order, rank):
     expected = twin.kalman_step(*beliefs(nodes, cell), 1.5, STARTING_NOISE)
     before = twin.slopes_and_mean(beliefs(nodes, cell)[0])[1]
     levels, means = NoiseLevels(None, None).table.rows, np.empty((1, 2), np.float32)
-    entry = np.array([cell], np.int32), np.array([1.5]), np.zeros(1, np.int32)
-    numbers = (1, 0, nodes.size, 0, GAUSSIAN, -1, True)
-    filter_kernel(order, nodes.width)(nodes.rows, nodes.jitter, levels, *entry, means, *numbers)
+    noise = Noise(levels=levels, variable_mode=-1, case=GAUSSIAN, learns=True)
+    index, visits = np.array([cell], np.int32), np.zeros(1, np.int32)
+    batch = Batch(cells=index, value=np.array([1.5]), time=np.empty(0), visits=visits, scores=means)
+    filter_kernel(order, nodes.width)(nodes.for_kernel(), noise, batch, seen=1, explore=0)
     assert means[0, 0] == pytest.approx(before, abs=1e-5)
     for found, wanted in zip(beliefs(nodes, cell), expected, strict=True):
         np.testing.assert_allclose(found, wanted, atol=1e-5)
@@ -132,15 +135,17 @@ def test_smoother_and_bridge():
     states, anchors = np.zeros_like(nodes.rows[0]), np.zeros_like(nodes.rows[0][:2])
     pinned = np.vstack([np.zeros(size), 1e9 * np.eye(size), np.zeros(size)])
     work = np.zeros((count + 1, size)), np.zeros((GAP_BINS, 5 * size))
-    paths = (times, np.array([0, count]), anchors)
-    smoother_kernel(size)(states, statistics, *paths, pinned, dynamics, *work, 0, 1, size, 1.0)
+    paths = Trajectories(states, times, np.array([0, count]), anchors, dynamics)
+    smoother_kernel(size)(paths, statistics, pinned, *work, (0, 1), size=size, stride=1.0)
     np.testing.assert_allclose(nodes.blocks(states)[1:, 0], means, atol=1e-5)
     np.testing.assert_allclose(nodes.blocks(states)[1:, 1:], covariances, atol=1e-5)
 
     gapped = Trajectories(
         np.delete(states, 4, 0), np.delete(times, 3), np.array([0, count - 1]), anchors, dynamics
     )
-    found = nodes.blocks(gapped.at(np.zeros(count, np.int32), times, size))[1:]
+    found = np.zeros_like(states)
+    states_kernel(size)(found, gapped, np.zeros(count, np.int32), times, size)
+    found = nodes.blocks(found)[1:]
     np.testing.assert_allclose(found[:, 0], means, atol=1e-4)
     ratios = found[:, 1:].diagonal(axis1=1, axis2=2) / covariances.diagonal(axis1=1, axis2=2)
     assert ratios.min() > 0.999 and ratios.max() < 1.4

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 from cptool.entries import Cells, Entries
-from cptool.kernels.likelihoods import GAUSSIAN
+from cptool.kernels.plus.arguments import Batch
 from cptool.kernels.seeding import uniform_starts
-from cptool.kernels.time.filter import time_filter_kernel
 from cptool.kernels.time.motion import RATE, VARIANCE
 from cptool.kernels.time.tracking import MOMENTUM
 from cptool.methods.settings import Settings
@@ -39,21 +38,15 @@ def twin_of(method):
 
 
 def run_kernel(method, entries, asked):
-    """With a noise of 1, in the values' own units, and under the starting priors throughout."""
+    """In the given order, under the starting priors, and with a flat filter's noise of 1."""
     method.grow(SHAPE)
-    factors, means, answers = (
-        method.factors,
+    method.flat, answers = True, method._ask(asked)
+    visits, scores = (
+        np.arange(len(entries), dtype=np.int32),
         np.empty((len(entries), 2), np.float32),
-        np.empty((len(asked), 2)),
     )
-    anchors, tracks = (tuple(t.rows for t in kind) for kind in (method.anchors, method.tracks))
-    time_filter_kernel(factors.order, factors.width)(
-        *(factors.rows, anchors, tracks, tuple(method.dynamics), method.present, factors.jitter),
-        *(method.noise.table.rows, entries.index, entries.value, entries.time),
-        *(np.arange(len(entries), dtype=np.int32), means, asked.index, asked.time, answers),
-        *(SIZE, factors.seed, GAUSSIAN, -1, False),
-    )
-    return means[:, 0], answers[:, 0]
+    method._filter(Batch(entries.index, entries.value, entries.time, visits, scores))
+    return scores[:, 0], answers[:, 0]
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,20 @@
+"""The tuned constants in the kernels of bscp-time. `python -m benchmarks constants` checks them."""
+
+FIRST_PACE = 0.1  # of learning the dynamics: more leaves the starting values sooner, but is noisy
+STEPS_TO_HALVE_PACE = 50  # the pace falls as 1 / steps, as that of a running mean does
+LEAST_PACE = 0.003  # keeps the dynamics able to change, for a little lasting jitter
+DIFFUSION_PACE = 0.3  # times the pace: more follows bursts of motion, less is steadier
+RATE_PACE = 0.05  # times the pace: more finds the rate of reversion sooner, less is steadier
+MOMENTUM_PACE = 0.5  # times the pace: more picks up smooth motion sooner, less is steadier
+DIFFUSION_RESTRAINT = 3.0  # pulls diffusion down, since more of it makes the moves that raise it
+EXPECTED_SHARE = 0.75  # of a fall in variance, as squared move: nodes filtered apart overstate it
+MOST_EVIDENCE = 4.0  # that one step gives about the dynamics, so that an outlier cannot upset them
+
+LEAST_RATE = 1e-4  # per usual gap: all but a random walk, yet with a finite stationary variance
+MOST_RATE = 4.0  # per usual gap: only 2% of a deviation then lasts to the next step
+LEAST_DIFFUSION = 1e-7  # it grows by factors, so from zero it would never recover
+MOST_DIFFUSION = 1.0  # one step then already adds twice the values' whole variance
+LEAST_MOMENTUM = -0.5  # lets a node take back some of a noisy step, without ringing
+MOST_MOMENTUM = 0.9  # below 1, so that a carried step dies out
+STEPS_TO_SET_UNIT = 200  # enough to average uneven gaps; then fixed, so rates keep their meaning
+ANCHOR_MEMORY = 2000  # steps: more makes a steadier anchor, fewer follows a lasting shift

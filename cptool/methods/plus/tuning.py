@@ -1,0 +1,43 @@
+"""The tuned constants of bscp-plus and bscp-fit. `python -m benchmarks constants` checks them."""
+
+FACTOR_VARIANCE = 0.1  # of the starting prior: more learns faster, but overfits the first entries
+BIAS_VARIANCE = 0.3  # the same trade for biases, on values of variance 1
+JITTER = 0.2  # of the prior means: it tells components apart, but is noise in the first errors
+JITTER_KEPT = 0.7  # at each review, since the evidence takes over telling them apart
+ROOM_TO_EXPLORE = 0.3  # prior variance that lets factors near 1 join a higher product
+FEWEST_NODES = 20  # to learn a prior from; fewer give too poor a covariance
+STARTING_PRIOR_NODES = 5  # the starting prior's weight in a learned one, against its collapse
+NEGLIGIBLE = 1e-3  # of the noise: restarting a weaker component after a fit loses nothing
+
+FIRST_REVIEW = 500  # entries: a sooner review would learn the priors from next to nothing
+EARLY_GROWTH = 0.5  # of the stream between reviews, while priors move most and cost least
+EARLY_ENTRIES = 30_000  # where that ends: later gives fresher priors, but costs speed
+GROWTH = 1.0  # between later reviews, each of which inverts every node's covariance
+LATE_ENTRIES = 200_000  # where reviews thin out again, for speed
+LATE_GROWTH = 2.0  # between reviews from then on, when the priors hardly move
+MANY_NODES = 20_000  # from here on a mode's review is slow enough to put off
+ENTRIES_PER_NODE_OF_MANY = 4  # until which it is put off: with fewer, nodes hand their prior back
+
+HEAD_START = 0.25  # the singular vectors' deviation: more is quicker if right, and harder to undo
+HEAD_START_ITERATIONS = 4  # more sharpens the vectors, but delays the first batch
+RESIDUAL_WEIGHT = 0.7  # of what the values say, against which pairs occur
+MOST_RESIDUAL = 3.0  # deviations, so that outliers cannot take the vectors over
+BIAS_SHRINKAGE = 2  # entries at zero, so that a rare node's rough bias leaves it a residual
+HEAD_START_NODES = 200  # a smaller mode finds its directions quickly by itself
+HEAD_START_ENTRIES_PER_NODE = 3  # with fewer, the batch says next to nothing of the vectors
+
+STARTING_NOISE = 0.1  # less trusts the first entries too much, and more learns slowly from them
+STARTING_NOISE_ENTRIES = 2.0  # its weight: small, so that the data soon overrule it
+NOISE_ENTRIES_AFTER_FIT = 1000.0  # the most weight of a fit's noise: the filter's own memory
+VARIABLE_POOLING = 5  # average entries in each variable's noise, for those with hardly any
+NODE_POOLING = 250  # average entries in each node's noise: fewer lets quiet nodes overfit
+FEWEST_TO_CALIBRATE = 50  # entries; fewer leave under five beyond the 90% quantile
+LEAST_LEFT_OUT_NOISE = 0.1  # as a share: bounds the score of an entry that alone fixes its nodes
+
+STRIDE = 1.3  # overshooting each update a little converges faster, and to better optima
+WATCHED_ENTRIES = 20_000  # for stopping and intervals: more is steadier, but slows each sweep
+MOST_SWEEPS = 200  # bounds the time of a fit that keeps creeping
+SMALL_TOLERANCE = 0.0015  # the last sweeps gain about half a percent, worth it on small data
+LARGE_TOLERANCE = 0.005  # on large data they are not worth the wait
+SMALL_ENTRIES = 100_000  # up to here a sweep is quick, and the small tolerance holds
+LARGE_ENTRIES = 1_000_000  # from here the large one holds; between them it is interpolated
