@@ -109,9 +109,3 @@ def parse_ids(words: list[str] | None) -> dict[Any, list[str]]:
             raise CptoolError(f"expected COL=ID, such as user=7, not {word!r}")
         ids.setdefault(column.strip(), []).append(label)
     return ids
-
-
-def refuse_to_overwrite(out: Path | None, *inputs: str | Path | None) -> None:
-    for name in filter(None, inputs):
-        if out and out.is_file() and Path(name).is_file() and out.samefile(name):
-            raise CptoolError(f"--out would replace {name}, which is being read; name another file")

@@ -12,26 +12,16 @@ import numpy as np
 
 from cptool.entries import Array
 from cptool.errors import CptoolError
+from cptool.files.checks import MODEL_HEADER
 
-_HEADER = "cptool.json"
-_FIRST_NAME_AT = 30  # where a zip file names its first member
 _CHECKSUM_LENGTH = 8
-
-
-def is_archive(path: Path) -> bool:
-    """Whether the file starts as an archive does. It may still be damaged."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        start = file.read(_FIRST_NAME_AT + len(_HEADER))
-    return start.startswith(b"PK") and start.endswith(_HEADER.encode())
 
 
 def write_archive(path: Path, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
     """Members carry no dates, so equal contents give equal bytes."""
     with path.open("w+b") as file:
         with zipfile.ZipFile(file, "w") as archive:
-            archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, indent=1))
+            archive.writestr(zipfile.ZipInfo(MODEL_HEADER), json.dumps(header, indent=1))
             for name, array in arrays.items():
                 with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
                     np.save(member, array, allow_pickle=False)

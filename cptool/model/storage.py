@@ -1,16 +1,19 @@
 """Model files, whose format docs/model-files.md describes."""
 
+import json
 import logging
 import os
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from cptool.errors import CptoolError
-from cptool.files import replacing
-from cptool.model.archive import is_archive, read_archive, stamp, write_archive
+from cptool.errors import CptoolError, NotApplicable
+from cptool.files import check_outputs, is_model_file, keep_beside, kept_copies, locked, replacing
+from cptool.methods.contract import State
+from cptool.model.archive import read_archive, stamp, write_archive
 from cptool.model.migrations import MIGRATIONS
 from cptool.model.model import Model
 
@@ -19,32 +22,57 @@ logger = logging.getLogger("cptool")
 FORMAT_VERSION = len(MIGRATIONS) + 1
 
 PathLike = str | os.PathLike[str]
-
-
-def is_model_file(path: PathLike) -> bool:
-    """Whether the file is a model, judged by its first bytes."""
-    return is_archive(Path(path))
+_MALFORMED = (LookupError, TypeError, ValueError, zipfile.BadZipFile)
 
 
 def save_model(model: Model, path: PathLike) -> None:
-    """Write the model in one atomic step."""
+    """Write the model in one atomic step. One that it did not come from is kept beside it."""
     target = Path(path).resolve()
     with claimed(path):
-        if target in model.stamps and is_archive(target) and stamp(target) != model.stamps[target]:
+        there = stamp(target) if is_model_file(target) else None
+        if there and model.stamps.get(target, there) != there:
             raise CptoolError(
                 f"another run has saved {path} since this one read or wrote it; "
                 "save to another path, or delete that file first"
             )
-        with replacing(path) as draft:
-            write_archive(draft, {"format": FORMAT_VERSION, **model.header()}, model.state())
+        header, state = {"format": FORMAT_VERSION, **model.header()}, model.state()
+        _require_loadable(header, state, path)
+        with replacing(path, model=True) as draft:
+            write_archive(draft, header, state)
+            earlier, kept = kept_copies(target), None
+            if there not in model.stamps.values():
+                kept = keep_beside(target, "this model was not resumed from it", draft)
         model.stamps[target] = stamp(target)
+        if kept and earlier and (last := earlier[max(earlier)]) not in (kept, *model.stamps):
+            _remove_if_superseded(last, model)
+
+
+def _require_loadable(header: dict[str, Any], state: State, path: PathLike) -> None:
+    try:
+        with suppress(MemoryError, NotApplicable):  # no room for a second copy is no flaw in this
+            Model.restored(json.loads(json.dumps(header)), state)
+    except _MALFORMED as error:
+        raise CptoolError(f"this model would not load ({error}), so {path} is unchanged") from error
+
+
+def _remove_if_superseded(path: Path, model: Model) -> None:
+    """Remove a model whose entries `model` has all learned, so that copies do not pile up."""
+    with suppress(CptoolError, MemoryError):
+        if _supersedes(model, load_model(path)):
+            path.unlink()
+            logger.info(f"Removed {path}, as this model has learned all of its entries.")
+
+
+def _supersedes(model: Model, other: Model) -> bool:
+    marked = sum(bookmark.rows for bookmark in other.bookmarks) == other.entries
+    return marked and all(bookmark in model.bookmarks for bookmark in other.bookmarks)
 
 
 def load_model(path: PathLike) -> Model:
     path = Path(path)
     if not path.exists():
         raise CptoolError(f"there is no model {path}; --save writes one")
-    if not is_archive(path):
+    if not is_model_file(path):
         raise CptoolError(f"{path} is not a cptool model, or is damaged; --save writes one")
     try:
         stamps = {path.resolve(): stamp(path)}
@@ -59,7 +87,7 @@ def load_model(path: PathLike) -> Model:
         return replace(Model.restored(header, state), stamps=stamps)
     except CptoolError:
         raise
-    except (LookupError, TypeError, ValueError, zipfile.BadZipFile) as error:
+    except _MALFORMED as error:
         raise CptoolError(f"{path} is not a whole cptool model ({error!r})") from error
 
 
@@ -67,10 +95,13 @@ def checkpoint_path(path: PathLike) -> Path:
     return Path(f"{os.fspath(path)}.checkpoint")
 
 
-def remove_own_checkpoint(model: Model, path: PathLike) -> None:
-    """Remove the checkpoint beside `path`, if this model wrote it or came from it."""
-    if checkpoint_path(path).resolve() in model.stamps:
-        checkpoint_path(path).unlink(missing_ok=True)
+def remove_spent_checkpoint(model: Model, path: PathLike) -> None:
+    """Remove the checkpoint beside `path`, if `model` holds all that it does."""
+    if is_model_file(checkpoint := checkpoint_path(path)):
+        if stamp(checkpoint) in model.stamps.values():
+            checkpoint.unlink()
+        else:
+            _remove_if_superseded(checkpoint, model)
 
 
 def load_to_resume(path: PathLike) -> Model:
@@ -88,29 +119,6 @@ def claimed(path: PathLike | None) -> Iterator[None]:
     if path is None:
         yield
         return
-    from filelock import FileLock, Timeout
-
-    target = Path(path).resolve()
-    _require_replaceable(target)
-    lock = FileLock(target.with_name(f".{target.name}.lock"), blocking=False, is_singleton=True)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise CptoolError(
-            f"another run is going to save {path}; wait for it, or save to another path"
-        ) from None
-    except OSError as error:
-        raise CptoolError(f"cannot write {path}: {error.strerror or error}") from error
-    try:
+    check_outputs([], model=path)
+    with locked(Path(path), f"another run is going to save {path}; wait, or save to another path"):
         yield
-    finally:
-        if lock.lock_counter == 1:  # filelock will not take a file that was removed while held
-            Path(lock.lock_file).unlink(missing_ok=True)
-        lock.release()
-
-
-def _require_replaceable(target: Path) -> None:
-    # A slip such as `--save ratings.csv` must not cost the user their data.
-    empty = target.is_file() and not target.stat().st_size
-    if target.exists() and not empty and not is_archive(target):
-        raise CptoolError(f"{target} exists and is not a model; save to another path")

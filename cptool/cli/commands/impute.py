@@ -17,8 +17,8 @@ from cptool.cli.model_options import (
     Save,
     Sources,
     parse_ids,
-    refuse_to_overwrite,
 )
+from cptool.cli.outputs import check_names
 from cptool.cli.source_options import ColumnOptions, DataOptions
 from cptool.errors import CptoolError
 
@@ -54,14 +54,14 @@ def impute(
 
     spec, chosen, series = model.spec(columns.log), parse_ids(show), None
     check_level(level)
-    refuse_to_overwrite(out, *sources)
+    check_names(sources, data, out, figure, save=save)
     if figure:
         from cptool.model.queries.series_figure import SeriesFigure
 
         series = SeriesFigure(figure, chosen)
 
     def filled(source: Source) -> Iterator[Any]:
-        # As a generator, this starts the fit only once --out is known to be writable.
+        # As a generator, this starts the fit only once the suffix of --out is known to be good.
         blocks = aligned(source.tables())
         if add_rows:
             blocks = iter([with_absent_rows(blocks, source.schema)])

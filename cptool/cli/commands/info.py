@@ -39,9 +39,9 @@ def info(
 
 
 def _is_model(path: Path) -> bool:
-    from cptool.model.storage import is_model_file
+    from cptool.files import is_model_file
 
-    return path.is_file() and is_model_file(path)
+    return is_model_file(path)
 
 
 def _show_offer(data: DataOptions) -> None:

@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from cptool.cli.model_options import Level, ModelPath, Out, refuse_to_overwrite
+from cptool.cli.model_options import Level, ModelPath, Out
+from cptool.cli.outputs import check_names
 from cptool.cli.source_options import DataOptions, FormatOptions
 
 
@@ -30,7 +31,7 @@ def predict(
     from cptool.model.queries.predicting import predict_table
     from cptool.model.storage import load_model
 
-    refuse_to_overwrite(out, model, queries)
+    check_names([model, queries], data, out)
     loaded = load_model(model)
     columns = loaded.schema.columns(reading.columns())
     source = open_source(queries, columns, data.data_dir, data.mirror)

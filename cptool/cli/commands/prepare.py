@@ -7,6 +7,7 @@ import typer
 
 from cptool.cli import console
 from cptool.cli.commands.download import fetch, for_each_dataset
+from cptool.cli.outputs import check_names
 from cptool.cli.progress import progress_bar, rows_with_progress
 from cptool.cli.source_options import DataOptions, TableOptions
 from cptool.errors import CptoolError
@@ -59,10 +60,7 @@ def _prepare_files(names: list[str], out: Path, columns: TableOptions, data: Dat
 
     if out.suffix.lower() not in (".parquet", ".pq"):
         raise CptoolError(f"an entry list is Parquet; name it {out.with_suffix('.parquet')}")
-    if out.exists() and any(Path(name).exists() and out.samefile(name) for name in names):
-        raise CptoolError(
-            f"{out} is also an input, whose other columns would be lost; name another"
-        )
+    check_names(names, data, out)
     source = open_source(names, columns.columns(), data.data_dir, data.mirror, by_time=True)
     entries, skipped = write_entry_list(rows_with_progress(source), source.schema, out)
     summary = f"{entries:,} entries in {out}; {skipped:,} missing values skipped"

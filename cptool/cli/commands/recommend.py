@@ -7,7 +7,8 @@ import typer
 
 from cptool.cli.console import out as terminal
 from cptool.cli.console import show_table
-from cptool.cli.model_options import Level, ModelPath, Out, parse_ids, refuse_to_overwrite
+from cptool.cli.model_options import Level, ModelPath, Out, parse_ids
+from cptool.cli.outputs import check_names
 from cptool.cli.source_options import DataOptions, FormatOptions
 
 
@@ -53,7 +54,7 @@ def recommend(
         for block in open_source(str(exclude), columns, data.data_dir, data.mirror).tables():
             yield block.ids
 
-    refuse_to_overwrite(out, model, exclude)
+    check_names([model, exclude], data, out)
     ranking, read = Ranking(top, by, level), excluded if exclude else None
     tables = Recommender(load_model(model), mode, parse_ids(given), each, read).tables(ranking)
     if out or each or not terminal.is_terminal:

@@ -45,13 +45,19 @@ def stream(
     from cptool.cli.learning import conclude, open_test
     from cptool.data.reading.source import open_source
     from cptool.model.spec import columns_for
-    from cptool.model.storage import claimed, load_to_resume, remove_own_checkpoint
+    from cptool.model.storage import (
+        checkpoint_path,
+        claimed,
+        load_to_resume,
+        remove_spent_checkpoint,
+    )
     from cptool.model.training.streaming import Stream
 
     spec, wanted = model.spec(columns.log), columns.columns()
-    with claimed(save):
+    with claimed(save), claimed(save and checkpoint_path(save)):
         resumed = load_to_resume(resume) if resume else None
-        _warn_of_checkpoint(save, resumed)
+        for path in dict.fromkeys(filter(None, (resume, save))):
+            _name_unused(checkpoint_path(path), resumed)
         if resumed:
             wanted, timed = columns_for(resumed, wanted), resumed.method.timed
         else:
@@ -68,21 +74,18 @@ def stream(
                 remark(text)
             conclude(outcome, None if received else test, save, score.json)
         if save:
-            remove_own_checkpoint(run.model, save)
+            remove_spent_checkpoint(run.model, save)
         elif resume:
             remark(f"{resume} is unchanged; add --save to keep what was learned.")
     if received:
         raise typer.Exit(128 + received[0])
 
 
-def _warn_of_checkpoint(save: Path | None, resumed: "Model | None") -> None:
-    from cptool.model.storage import checkpoint_path
-
-    left = save and checkpoint_path(save)
-    if left and left.exists() and not (resumed and left.resolve() in resumed.stamps):
+def _name_unused(checkpoint: Path, resumed: "Model | None") -> None:
+    if checkpoint.exists() and not (resumed and checkpoint.resolve() in resumed.stamps):
         remark(
-            f"An unfinished run left {left}, which this run's first checkpoint will replace; "
-            "to keep that work, --resume from it."
+            f"An unfinished run left {checkpoint}, which this run does not use; "
+            "to carry on from that work, --resume from it."
         )
 
 

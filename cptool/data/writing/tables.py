@@ -23,7 +23,7 @@ def write_table(
     batches: Iterable[pa.RecordBatch | pa.Table], path: str | os.PathLike[str] | None
 ) -> None:
     """Write CSV, or by suffix Parquet, .tsv or .gz. No path, or "-", is standard output."""
-    if path is None or str(path) == "-":
+    if path is None or str(path) in ("-", "/dev/stdout"):
         sys.stdout.flush()
         _write_text(batches, sys.stdout.buffer, ",")
         return

@@ -1,11 +1,13 @@
 """Writing a model's factors to a folder."""
 
 import re
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 
 from cptool.data.writing.tables import write_table
-from cptool.errors import CptoolError
+from cptool.files import choosing
+from cptool.files.record import Record
 from cptool.model.factors.tables import TIMES, FactorTables
 from cptool.model.model import Model
 from cptool.model.queries.answers import beside
@@ -17,14 +19,28 @@ def export(
     """Write the weights, a table per mode and a figure. `times`: see `FactorTables`."""
     from cptool.model.factors.figure import draw_factors
 
-    if Path(folder).is_file():
-        raise CptoolError(f"{folder} is a file; name a folder to export to")
     factors = FactorTables(model, times)
     stems = [re.sub(r"[^\w-]+", "_", name)[:60] for name in factors.view.modes]
-    paths = [Path(folder, stem + suffix) for stem in beside([], ["components", *stems])]
-    write_table([factors.weights()], paths[0])
-    for mode, path in enumerate(paths[1:]):
-        write_table(factors.tables(mode), path)
-    paths.append(Path(folder, "factors.png"))
-    draw_factors(factors, paths[-1])
+    names = [*(stem + suffix for stem in beside([], ["components", *stems])), "factors.png"]
+    weights, *tables, figure = paths = [Path(folder, name) for name in names]
+
+    def unrecorded_export(record: Record) -> list[str]:
+        return names if weights.name not in record.digests and _holds_weights(weights) else []
+
+    with choosing(folder, names, unrecorded_export):
+        write_table([factors.weights()], weights)
+        for mode, path in enumerate(tables):
+            write_table(factors.tables(mode), path)
+        draw_factors(factors, figure)
     return paths
+
+
+def _holds_weights(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    from pyarrow.dataset import dataset
+
+    with suppress(OSError, ValueError):
+        table = dataset(path, format=path.suffix[1:]).head(1)
+        return table.column_names == ["term", "weight"] and table[0].to_pylist() == ["centre"]
+    return False

@@ -1,0 +1,30 @@
+"""Locks between processes that leave no file behind."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from cptool.errors import CptoolError
+from cptool.files.checks import explained
+
+
+@contextmanager
+def locked(path: Path, refusal: str | None = None) -> Iterator[None]:
+    """Keep other runs from `path`. Wait for one that has it, or raise the `refusal` if given."""
+    from filelock import FileLock, Timeout
+
+    target = path.resolve()
+    lock = FileLock(
+        target.with_name(f".{target.name}.lock"), blocking=not refusal, is_singleton=True
+    )
+    with explained(path):
+        try:
+            lock.acquire()
+        except Timeout:
+            raise CptoolError(refusal) from None
+    try:
+        yield
+    finally:
+        if lock.lock_counter == 1:  # filelock will not take a file that was removed while held
+            Path(lock.lock_file).unlink(missing_ok=True)
+        lock.release()
