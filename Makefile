@@ -1,5 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
+FLOORS ?= .venv-floors
 RESULTS ?= results
 DEMO ?= scratch/demo
 JOBS ?= 2
@@ -26,6 +27,18 @@ test: $(VENV)/.test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest -q -n auto
+
+# The tests, on the oldest release of each dependency that pyproject.toml allows.
+.PHONY: test-floors
+test-floors: $(FLOORS)/.ready
+	NUMBA_CACHE_DIR=$(abspath $(FLOORS))/kernels $(FLOORS)/bin/pytest -q -n auto
+
+$(FLOORS)/.ready: pyproject.toml
+	$(PYTHON) -m venv --clear $(FLOORS)
+	sed -n '/^dependencies/,/^\[project.scripts/p' $< | grep -o '"[^"]*"' | tr -d '"' \
+		| grep -v -e == -e ^cptool | sed 's/>=/==/' > $(FLOORS)/floors.txt
+	$(FLOORS)/bin/pip install --quiet --editable . --requirement $(FLOORS)/floors.txt
+	touch $@
 
 # The paper. Each experiment runs on those of its data sets that are prepared.
 

@@ -1,11 +1,17 @@
 """Errors that a user can act on. Their text names the cause and the cure."""
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+
+from cptool.text import printable
 
 
 class CptoolError(ValueError):
     """A mistake in the input or the options. The commands print it without a traceback."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
 
 
 class NotApplicable(CptoolError):
@@ -19,6 +25,14 @@ class Breakdown(CptoolError):
         self, cause: str = "the method diverged on these values; standardise them or use another"
     ) -> None:
         super().__init__(cause)
+
+
+def _spell_out(record: logging.LogRecord) -> bool:
+    record.msg, record.args = printable(record.getMessage()), ()
+    return True
+
+
+logging.getLogger("cptool").addFilter(_spell_out)  # like errors, remarks quote users' names
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 from cptool.entries import Array
 from cptool.errors import CptoolError
 from cptool.files import replacing
+from cptool.text import printable
 
 BLUE, RED = "#0072B2", "#D55E00"
 _LONGEST_LABEL = 24
@@ -58,5 +59,5 @@ def thin_time_ticks(axes: Axes, across: Array) -> None:
 
 
 def shortened(label: str) -> str:
-    label = " ".join(label.split())
+    label = printable(" ".join(label.split()))
     return label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…"

@@ -1,5 +1,8 @@
 """Where trials run: in this process, in several, or on a Dask cluster."""
 
+import os
+import threading
+import time
 import warnings
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError
@@ -15,7 +18,6 @@ from cptool.bench.results.provenance import Machine, this_machine
 from cptool.cluster import connected
 from cptool.errors import CptoolError
 
-WAIT_FOR_WORKER_SECONDS = 300
 _DEATH = (
     "a worker died, perhaps for want of memory; the finished trials are saved, "
     "so run again to carry on, with fewer jobs or a lower rank"
@@ -46,16 +48,35 @@ def start_workers(jobs: int = 1, scheduler: str | None = None) -> Iterator[Worke
             yield Workers(this_machine(), partial(_run_here, jobs))
         else:
             with connected(scheduler) as client:
-                yield Workers(_cluster_machine(client), partial(_run_on_cluster, client))
+                machine = min(client.run(this_machine).values(), key=str)
+                yield Workers(machine, partial(_run_on_cluster, client))
 
 
 def _run_here(jobs: int, calls: Calls) -> Results:
     # Without max_nbytes, large arrays would arrive as read-only maps of temporary files.
-    parallel = Parallel(jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+    parallel = Parallel(
+        jobs,
+        return_as="generator_unordered",
+        batch_size=1,
+        max_nbytes=None,
+        initializer=_end_with,
+        initargs=(os.getpid(),),
+    )
     try:
         yield from parallel(delayed(call)() for call in calls)
     except BrokenExecutor as error:
         raise CptoolError(_DEATH) from error
+
+
+def _end_with(parent: int) -> None:
+    """A parent that is killed cannot stop its workers, so each watches for that."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _run_on_cluster(client: Any, calls: Calls) -> Results:
@@ -81,15 +102,3 @@ def _run_on_cluster(client: Any, calls: Calls) -> Results:
 def run_packed(call: bytes) -> Any:
     """Dask would pickle a user's method by name, and a worker without its file would shut down."""
     return cloudpickle.loads(call)()
-
-
-def _cluster_machine(client: Any) -> Machine:
-    """One worker's description, once all are known to run this very code."""
-    try:
-        client.wait_for_workers(1, timeout=WAIT_FOR_WORKER_SECONDS)
-        machines: list[Machine] = list(client.run(this_machine).values())
-    except (TimeoutError, ImportError) as error:
-        raise CptoolError(f"the cluster needs a worker with cptool installed: {error}") from error
-    if {machine.code for machine in machines} != {this_machine().code}:
-        raise CptoolError("a worker has another version of cptool; install this one on them all")
-    return min(machines, key=str)

@@ -10,7 +10,9 @@ import typer
 
 from cptool.cli.console import remark
 from cptool.cli.parsing import ManyValues, with_option_groups
+from cptool.cli.signals import ENDINGS, handling, unwind
 from cptool.errors import CptoolError
+from cptool.memory import OutOfMemory, is_out_of_memory
 
 # Each is the function of that name in the module of that name.
 COMMANDS = (
@@ -50,9 +52,12 @@ def main(arguments: list[str] | None = None) -> None:
     log.setLevel(logging.INFO)
     log.addHandler(remarks)
     try:
-        make_app(arguments)(arguments, prog_name="cptool")
-    except (CptoolError, OSError) as error:
-        remark(f"Error: {error}")
+        with handling(ENDINGS, unwind):
+            make_app(arguments)(arguments, prog_name="cptool")
+    except Exception as error:
+        if not (short := is_out_of_memory(error)) and not isinstance(error, CptoolError | OSError):
+            raise
+        remark(f"Error: {OutOfMemory(error) if short else error}")
         sys.exit(1)
     finally:
         log.removeHandler(remarks)

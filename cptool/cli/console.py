@@ -1,19 +1,24 @@
 """The two output streams. Results go to `out`; progress and remarks go to `err`."""
 
+import os
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from rich.console import Console
 
+from cptool.text import printable as printable
+
+
+class _Remarks(Console):
+    def on_broken_pipe(self) -> None:
+        """That nobody is listening must not keep a model from being saved."""
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), self.file.fileno())
+
+
 # Markup is off so that ids such as "[bold]x" stay text.
 out = Console(markup=False, emoji=False, highlight=False)
-err = Console(markup=False, emoji=False, highlight=False, stderr=True)
-
-_CONTROL_CODES = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160)) if code != 10}
-
-
-def printable(text: object) -> str:
-    """Text with terminal control codes spelled out."""
-    return str(text).translate(_CONTROL_CODES)
+err = _Remarks(markup=False, emoji=False, highlight=False, stderr=True)
 
 
 def remark(text: object) -> None:

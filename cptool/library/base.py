@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Concatenate, ParamSpec, Self, TypeVar, datacla
 
 from cptool.errors import CptoolError
 from cptool.library.one_row import RowFinder
+from cptool.memory import OutOfMemory
 from cptool.methods.registry import METHODS
 from cptool.methods.settings import Settings
 from cptool.model.model import Model
@@ -35,6 +36,8 @@ def guarded(
             flag = r"(?<!\S)--([a-z-]+)"
             error.args = (re.sub(flag, lambda found: f"`{found[1].replace('-', '_')}`", text),)
             raise
+        except MemoryError as error:
+            raise OutOfMemory(error) from error
 
     return run
 

@@ -10,10 +10,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from cptool.errors import CptoolError, NotApplicable
+from cptool.errors import CptoolError
 from cptool.files import check_outputs, is_model_file, keep_beside, kept_copies, locked, replacing
 from cptool.methods.contract import State
 from cptool.model.archive import read_archive, stamp, write_archive
+from cptool.model.encoder import Encoder, under
 from cptool.model.migrations import MIGRATIONS
 from cptool.model.model import Model
 
@@ -22,6 +23,7 @@ logger = logging.getLogger("cptool")
 FORMAT_VERSION = len(MIGRATIONS) + 1
 
 PathLike = str | os.PathLike[str]
+_MOST_TO_REBUILD = 2**26  # bytes; a copy of more would raise a run's peak of memory
 _MALFORMED = (LookupError, TypeError, ValueError, zipfile.BadZipFile)
 
 
@@ -36,7 +38,7 @@ def save_model(model: Model, path: PathLike) -> None:
                 "save to another path, or delete that file first"
             )
         header, state = {"format": FORMAT_VERSION, **model.header()}, model.state()
-        _require_loadable(header, state, path)
+        _require_loadable(model, header, state, path)
         with replacing(path, model=True) as draft:
             write_archive(draft, header, state)
             earlier, kept = kept_copies(target), None
@@ -47,10 +49,14 @@ def save_model(model: Model, path: PathLike) -> None:
             _remove_if_superseded(last, model)
 
 
-def _require_loadable(header: dict[str, Any], state: State, path: PathLike) -> None:
+def _require_loadable(model: Model, header: dict[str, Any], state: State, path: PathLike) -> None:
     try:
-        with suppress(MemoryError, NotApplicable):  # no room for a second copy is no flaw in this
-            Model.restored(json.loads(json.dumps(header)), state)
+        header = json.loads(json.dumps(header))
+        if sum(array.nbytes for array in state.values()) <= _MOST_TO_REBUILD:
+            Model.restored(header, state)
+        else:
+            encoder = Encoder(model.schema, model.method.timed)
+            encoder.restore(under("encoder/", state), model.entries)
     except _MALFORMED as error:
         raise CptoolError(f"this model would not load ({error}), so {path} is unchanged") from error
 

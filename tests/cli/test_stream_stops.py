@@ -43,7 +43,7 @@ def waiting_on_a_pipe(folder, entries=1000):
             run.kill()
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_saves_and_says_how_many_entries_are_in(cli, folder, number):
     with waiting_on_a_pipe(folder) as run:
         run.send_signal(number)

@@ -85,3 +85,13 @@ def test_the_size_follows_the_nodes_and_no_machine_setting_is_kept(tmp_path):
     model.partial_fit(X, y).save(tmp_path / "b")
     assert (tmp_path / "a").stat().st_size == (tmp_path / "b").stat().st_size
     assert b"threads" not in zipfile.ZipFile(tmp_path / "a").read("cptool.json")
+
+
+@pytest.mark.parametrize("most", [0, 2**26])
+def test_a_model_that_would_not_load_is_not_saved(saved, monkeypatch, most):
+    monkeypatch.setattr(storage, "_MOST_TO_REBUILD", most)
+    before, model = saved.read_bytes(), cptool.load(saved)
+    model.model_.encoder.tallies[0].append(1)
+    with pytest.raises(CptoolError, match="would not load"):
+        model.save(saved)
+    assert saved.read_bytes() == before

@@ -4,13 +4,14 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from cptool.cli.console import remark
 from cptool.cli.model_options import ModelOptions, Save, ScoreOptions, Sources
 from cptool.cli.progress import progress_bar
+from cptool.cli.signals import ENDINGS, handling
 from cptool.cli.source_options import ColumnOptions, DataOptions
 from cptool.errors import CptoolError
 from cptool.methods.registry import DEFAULT_STREAM
@@ -112,18 +113,14 @@ def _announce_stop(outcome: "Outcome", save: Path | None) -> None:
 
 @contextmanager
 def _stopping_on_signals(run: "Stream") -> Iterator[list[int]]:
-    """The first Ctrl-C or SIGTERM ends the run in good order. A second Ctrl-C ends it at once."""
+    """The first Ctrl-C, SIGTERM or SIGHUP ends the run in good order; a second Ctrl-C, at once."""
     received: list[int] = []
 
-    def stop(number: int, _: Any) -> None:
+    def stop(number: int) -> None:
         if number == signal.SIGINT and number in received:
             raise KeyboardInterrupt
         received.append(number)
         run.stopping = True
 
-    usual = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
+    with handling((signal.SIGINT, *ENDINGS), stop):
         yield received
-    finally:
-        for number, handler in usual.items():
-            signal.signal(number, handler)

@@ -15,6 +15,7 @@ from cptool.data.arrays import decoded, holds_any, is_text, text_array
 from cptool.data.formulas import guarded
 from cptool.errors import CptoolError
 from cptool.files import replacing
+from cptool.text import printable
 
 _OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".npy", ".mat", ".mtx", ".tns", ".json", ".zip")
 
@@ -34,6 +35,9 @@ def write_table(
     with replacing(path) as draft:
         if suffix in (".parquet", ".pq"):
             _write_parquet(batches, draft)
+        elif draft.is_char_device():
+            with draft.open("wb") as file:  # which, unlike pyarrow's, knows if it is a terminal
+                _write_text(batches, file, separator)
         else:
             with pa.output_stream(str(draft), "gzip" if suffix == ".gz" else None) as file:
                 _write_text(batches, file, separator)
@@ -82,12 +86,18 @@ def _write_behind(
 
 def _write_rows(columns: list[pa.Array], file: BinaryIO, separator: str) -> None:
     cells = [_cells(decoded(column)) for column in columns]
+    if file.isatty():
+        cells = [_spelled_out(texts) if is_text(texts.type) else texts for texts in cells]
     # pyarrow quotes all text or none. Plain rows stay plain, for tools such as cut and awk.
     quoted = any(is_text(texts.type) and holds_any(texts, b',;"#\t\r\n') for texts in cells)
     options = csv.WriteOptions(
         include_header=False, delimiter=separator, quoting_style="needed" if quoted else "none"
     )
     csv.write_csv(pa.RecordBatch.from_arrays(cells, [""] * len(cells)), file, options)
+
+
+def _spelled_out(texts: pa.Array) -> pa.Array:
+    return pa.array([text and printable(text) for text in texts.to_pylist()], pa.string())
 
 
 def _cells(column: pa.Array) -> pa.Array:

@@ -37,9 +37,9 @@ class Outcome:
             "seconds": self.seconds,
             "entries_per_second": self.entries / self.seconds if self.seconds else None,
             "running_rmse": self.running_rmse,
+            "test_entries": self.scorer.count if self.scorer else None,
+            **(self.scorer or Scorer()).scores(),
         }
-        if self.scorer:
-            fields |= {"test_entries": self.scorer.count, **self.scorer.scores()}
         return {
             name: None if isinstance(value, float) and not math.isfinite(value) else value
             for name, value in fields.items()
