@@ -9,13 +9,16 @@ from cptool.files.checks import explained
 
 
 @contextmanager
-def locked(path: Path, refusal: str | None = None) -> Iterator[None]:
-    """Keep other runs from `path`. Wait for one that has it, or raise the `refusal` if given."""
+def locked(path: Path, refusal: str | None = None, nests: bool = False) -> Iterator[None]:
+    """Keep other runs from `path`. Wait for one that has it, or raise the `refusal` if given.
+
+    If it `nests`, the thread that has it may take it again.
+    """
     from filelock import FileLock, Timeout
 
     target = path.resolve()
     lock = FileLock(
-        target.with_name(f".{target.name}.lock"), blocking=not refusal, is_singleton=True
+        target.with_name(f".{target.name}.lock"), blocking=not refusal, is_singleton=nests
     )
     with explained(path):
         try:

@@ -38,12 +38,14 @@ class Record:
         path = self.folder / name
         return name in self.digests and path.is_file() and digest(path) in self.digests[name]
 
+    def is_own(self, name: str) -> bool:
+        return UNSURE in self.digests.get(name, ()) or self.vouches_for(name)
+
     def require_own(self, names: list[str]) -> None:
         foreign = [
             str(self.folder / name)
             for name in names
-            if (self.folder / name).exists()
-            and not (UNSURE in self.digests.get(name, ()) or self.vouches_for(name))
+            if (self.folder / name).exists() and not self.is_own(name)
         ]
         if foreign:
             raise CptoolError(

@@ -19,6 +19,8 @@ from typing import Annotated, Any, get_args, get_origin
 import numba
 from numba.core import event, types
 
+from cptool.kernels.cache import KernelCache
+
 Kernel = Callable[..., Any]
 
 logger = logging.getLogger("cptool")
@@ -112,8 +114,8 @@ def build(function: Callable[..., Any], *arguments: Any, **options: Any) -> Kern
     variant = zlib.crc32(repr((captured, arguments, digest)).encode())
     function.__qualname__ = f"{function.__name__}_{variant:08x}"
     kernel = numba.njit(**(_OPTIONS | options))(function)
-    with suppress(RuntimeError):  # no folder is writable: compile on every run
-        kernel.enable_caching()
+    with suppress(RuntimeError, OSError):  # no folder is writable: compile on every run
+        kernel._cache = KernelCache(function)
     with event.install_listener("numba:compile", _clock):
         kernel.compile(arguments)
     kernel.disable_compile()

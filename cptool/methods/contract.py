@@ -126,6 +126,8 @@ class StreamingMethod(Method):
 
     one_pass = True
     default_batch_size: ClassVar[int] = 1
+    spell_time: Callable[[float], str] = "{:.15g}".format
+    """For remarks. A model whose times are dates replaces it."""
 
     @property
     def batch_size(self) -> int:

@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 from cptool.data.columns import Schema
 from cptool.data.rows import Rows
+from cptool.data.times import format_time
 from cptool.entries import Array, Cells, Entries
 from cptool.errors import undone_on_error
 from cptool.likelihoods.forecast import Forecast
@@ -30,6 +32,10 @@ class Model:
     bookmarks: list[Bookmark] = field(default_factory=list)
     stamps: dict[Path, bytes] = field(default_factory=dict)
     """Of the files that it was loaded from or saved to, as they were then."""
+
+    def __post_init__(self) -> None:
+        if self.method.timed and self.method.online:
+            self.method.online.spell_time = partial(format_time, dates=self.schema.dates)
 
     @property
     def method(self) -> Method:

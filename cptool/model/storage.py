@@ -126,5 +126,6 @@ def claimed(path: PathLike | None) -> Iterator[None]:
         yield
         return
     check_outputs([], model=path)
-    with locked(Path(path), f"another run is going to save {path}; wait, or save to another path"):
+    refusal = f"another run is going to save {path}; wait for it, or save to another path"
+    with locked(Path(path), refusal, nests=True):
         yield

@@ -10,13 +10,14 @@ from cptool.kernels.likelihoods import CASES, GAUSSIAN
 from cptool.kernels.plus.arguments import Batch, Noise
 from cptool.kernels.plus.batches import shuffled_batches
 from cptool.likelihoods.scaling import Units
+from cptool.memory import require_memory
 from cptool.methods.contract import State, StreamingMethod
 from cptool.methods.plus import tuning
 from cptool.methods.plus.full_nodes import FullNodes
 from cptool.methods.plus.noise_levels import NoiseLevels
 from cptool.methods.posterior import Posterior
 from cptool.methods.settings import Settings
-from cptool.methods.shared.node_table import require_memory
+from cptool.methods.shared.node_table import NodeTable
 
 
 def review_after(seen: int) -> int:
@@ -48,7 +49,8 @@ class FullFilter(StreamingMethod, Posterior):
 
     def admit(self, entries: Entries) -> tuple[int, ...]:
         shape = super().admit(entries)
-        require_memory(sum(shape) * self.factors.rows[0][0].nbytes, f"{sum(shape):,} nodes")
+        growth = sum(map(NodeTable.growth, self.factors.tables, shape))
+        require_memory(growth, f"{sum(shape):,} nodes")
         return shape
 
     def undo_point(self, entries: Entries) -> Callable[[], None]:

@@ -8,10 +8,10 @@ import numpy as np
 
 from cptool.entries import Array, Entries
 from cptool.kernels.point.least_squares import gram_kernel, moment_kernel, solve_kernel
+from cptool.memory import require_memory
 from cptool.methods.contract import State
 from cptool.methods.point.base import PointMethod
 from cptool.methods.shared.grouping import by_node, run_starts
-from cptool.methods.shared.node_table import require_memory
 
 Sweep = Callable[[float], float]
 """Takes the ridge, improves the model, and returns its sum of squared errors."""

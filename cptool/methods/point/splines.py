@@ -6,8 +6,8 @@ from scipy.linalg import solveh_banded
 from scipy.sparse import csr_array
 
 from cptool.entries import Array
+from cptool.memory import require_memory
 from cptool.methods.contract import require_finite
-from cptool.methods.shared.node_table import require_memory
 
 DEGREE = 3
 

@@ -5,9 +5,9 @@ import numpy as np
 from cptool.entries import Array, Cells, Entries, Prediction
 from cptool.errors import Breakdown
 from cptool.kernels.published.bscp import learn_kernel, predict_kernel
+from cptool.memory import require_memory
 from cptool.methods.contract import State, StreamingMethod
 from cptool.methods.posterior import Gaussians, Posterior
-from cptool.methods.shared.node_table import require_memory
 from cptool.methods.shared.table_method import (
     TableMethod,
     factor_covariance,

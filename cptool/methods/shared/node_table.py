@@ -1,6 +1,5 @@
 """The nodes of one mode, in an array that grows as their ids arrive."""
 
-import os
 from collections.abc import Callable
 from typing import Any
 
@@ -8,25 +7,15 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from cptool.entries import Array
-from cptool.errors import NotApplicable
 from cptool.kernels.simd.pointers import CACHE_LINE
-
-
-def require_memory(size: float, purpose: str) -> None:
-    """Refuse, before allocating, `size` bytes that would take over half of the machine's memory."""
-    limit = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2
-    if size > limit:
-        raise NotApplicable(
-            f"{purpose} would need {size / 1e9:,.1f} GB, over the limit of {limit / 1e9:,.1f} GB "
-            "(half of this machine's memory); use a lower rank, or check the index columns"
-        )
+from cptool.memory import counted, require_memory
 
 
 def aligned_zeros(rows: int, length: int, dtype: DTypeLike = np.float32) -> Array:
     """A table that starts on a cache line. Its pages take no memory until they are written."""
     size = rows * length * np.dtype(dtype).itemsize
     require_memory(size, f"{rows:,} nodes")
-    room = np.zeros(size + CACHE_LINE, np.uint8)
+    room = counted(np.zeros(size + CACHE_LINE, np.uint8))
     start = -room.ctypes.data % CACHE_LINE
     return room[start : start + size].view(dtype).reshape(rows, length)
 
@@ -41,11 +30,17 @@ class NodeTable:
     def __len__(self) -> int:
         return len(self.rows) - 1
 
+    def _capacity(self, size: int) -> int:
+        return max(size + 1, len(self._room) * 3 // 2) if size >= len(self._room) else 0
+
+    def growth(self, size: int) -> int:
+        """The bytes that `grow` would allocate."""
+        return int(self._capacity(size) * self.rows.strides[0])
+
     def grow(self, size: int) -> range:
         """Make room for `size` nodes and return the new ones, whose rows are zero."""
         new = range(len(self), max(size, len(self)))
-        if new.stop >= len(self._room):
-            capacity = max(new.stop + 1, len(self._room) * 3 // 2)
+        if capacity := self._capacity(new.stop):
             self._room = aligned_zeros(capacity, self.rows.shape[1], self.rows.dtype)
             self._room[: len(self.rows)] = self.rows
         self.rows = self._room[: new.stop + 1]

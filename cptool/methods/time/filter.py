@@ -1,6 +1,8 @@
 """bscp-time as a filter: one pass in time order, keeping only the present state of each node."""
 
+import logging
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,14 +12,18 @@ from cptool.kernels.plus.arguments import Batch
 from cptool.kernels.time import tracking
 from cptool.kernels.time.filter import LATE, NOW, Asked, time_filter_kernel
 from cptool.kernels.time.motion import RATE, VARIANCE, Trajectories, states_kernel
+from cptool.kernels.time.tuning import STEPS_TO_SET_UNIT
 from cptool.methods.contract import State
 from cptool.methods.plus.full_filter import FullFilter
 from cptool.methods.posterior import Gaussians
 from cptool.methods.settings import Settings
 from cptool.methods.shared.node_table import NodeTable, aligned_zeros
-from cptool.methods.time import tuning
+from cptool.methods.time import strays, tuning
+
+logger = logging.getLogger("cptool")
 
 _CELLS_AT_ONCE = 2048
+_MOST_NAMED = 5
 
 
 class BSCPTime(FullFilter):
@@ -43,6 +49,8 @@ class BSCPTime(FullFilter):
         clock[:], clock[factors.rank] = tuning.CLOCK_FACTOR_VARIANCE, tuning.CLOCK_BIAS_VARIANCE
         self.dynamics[:, tracking.COUNTERS, tracking.UNIT] = 1
         self.present = np.array([-np.inf, 0])
+        self.recent = strays.STREAM_START
+        self._named: list[float] = []
         self.history: list[Trajectories] = []
         self._ask(Cells(index=np.empty((0, order)), time=np.empty(0)))
 
@@ -60,7 +68,13 @@ class BSCPTime(FullFilter):
             f"{self.late:,} of the model's {self.seen:,} entries came late, and were learned as of "
             "the latest time before them; sort the rows by time, or use fit."
         )
-        return [remark] * bool(self.late)
+        remarks = [remark] * bool(self.late)
+        if strays.ends_far_ahead(self.recent):
+            remarks.append(
+                f"The last time, {self.spell_time(self.now)}, is far ahead of all others. If it is "
+                "a mistake, the model predicts from there only until it is given more rows."
+            )
+        return remarks
 
     @property
     def span(self) -> tuple[float, float]:
@@ -69,7 +83,12 @@ class BSCPTime(FullFilter):
 
     def admit(self, entries: Entries) -> tuple[int, ...]:
         shape, seen = super().admit(entries), self.seen + len(entries)
-        late = self.late + np.count_nonzero(entries.time < self._latest_times(entries))
+        sifted = strays.sift(self.recent, np.asarray(entries.time))
+        late = np.count_nonzero(sifted.time < self._latest_times(sifted))
+        if not self._at_first_time:
+            late += self.late
+        elif len(strays.remembered(self.recent, sifted.time)) <= strays.TO_JUDGE_THE_FIRST:
+            return shape
         if late > max(seen / 2, tuning.FEWEST_TO_JUDGE_ORDER):
             raise CptoolError(
                 f"{late:,} of {seen:,} entries came after later ones, and a filter needs time "
@@ -77,14 +96,53 @@ class BSCPTime(FullFilter):
             )
         return shape
 
-    def _latest_times(self, entries: Entries) -> Array:
-        return np.maximum.accumulate(np.maximum(np.asarray(entries.time), self.now))
+    @property
+    def _at_first_time(self) -> bool:
+        """If so, and that was a stray, all that is counted as late was in order."""
+        return self.recent[:2].tolist() == [-np.inf, self.now]
+
+    def _latest_times(self, sifted: strays.Sifted) -> Array:
+        now = sifted.recent.max() if self.now in sifted.strays else self.now
+        return np.maximum.accumulate(np.maximum(sifted.time, now))
+
+    def _learn(self, entries: Entries, shape: tuple[int, ...]) -> Prediction:
+        entries = self._without_strays(entries)
+        self.recent = strays.remembered(self.recent, np.asarray(entries.time))
+        return super()._learn(entries, shape)
+
+    def _without_strays(self, entries: Entries) -> Entries:
+        """Entries that are far ahead are learned as of the time before them."""
+        first = self._at_first_time
+        self.recent, time, found = strays.sift(self.recent, np.asarray(entries.time))
+        if found and found[0] not in self._named and len(self._named) < _MOST_NAMED:
+            self._named.append(found[0])
+            others = f" (and {len(found) - 1:,} more)" * (len(found) > 1)
+            logger.warning(
+                f"The time {self.spell_time(found[0])}{others} is far ahead of the rows around "
+                "it, so it is taken to be theirs."
+            )
+        if self.now in found:
+            self._go_back(self.recent.max())
+            self.present[LATE] *= not first
+        return replace(entries, time=time) if found else entries
+
+    def _go_back(self, now: float) -> None:
+        """From a stray that ended an earlier batch. Its nodes have forgotten, and will relearn."""
+        lead, self.present[NOW] = self.now - now, now
+        for tracks, counters in zip(self.tracks, self.dynamics[:, tracking.COUNTERS], strict=True):
+            ahead = tracks.rows[:, tracking.LAST_TIME] > now
+            tracks.rows[ahead, tracking.LAST_TIME], tracks.rows[ahead, tracking.STEPPED] = now, 0
+            averaged = min(counters[tracking.STEPS_TAKEN], STEPS_TO_SET_UNIT)
+            if counters[tracking.UNIT] * averaged > lead / 2:
+                counters[tracking.STEPS_TAKEN] = 0  # the leap may be in the usual gap: find it anew
 
     def learn_holding_out(self, entries: Entries, held: Array) -> Prediction:
         """Each held entry is predicted as its time goes by."""
         self._check(entries)
+        self.admit(entries[~held])
+        entries = self._without_strays(entries)
         asked = entries[held]
-        asked.time = self._latest_times(entries)[held]
+        asked.time = np.maximum.accumulate(np.maximum(np.asarray(entries.time), self.now))[held]
         answers = self._ask(asked)
         try:
             learned = self.learn(entries[~held])
@@ -178,6 +236,7 @@ class BSCPTime(FullFilter):
 
     def state(self) -> State:
         state = super().state() | {"dynamics": self.dynamics, "clock": self.present}
+        state["recent"] = self.recent
         for mode, (anchors, tracks) in enumerate(zip(self.anchors, self.tracks, strict=True)):
             state |= {f"anchors{mode}": anchors.rows, f"tracks{mode}": tracks.rows}
         for mode, paths in enumerate(self.history):
@@ -187,6 +246,7 @@ class BSCPTime(FullFilter):
     def restore(self, state: Mapping[str, Array]) -> None:
         super().restore(state)
         self.dynamics[:], self.present[:] = state["dynamics"], state["clock"]
+        self.recent = np.array(state.get("recent", [self.now]))
         for mode, (anchors, tracks) in enumerate(zip(self.anchors, self.tracks, strict=True)):
             anchors.restore(state[f"anchors{mode}"])
             tracks.restore(state[f"tracks{mode}"])

@@ -84,6 +84,7 @@ class BSCPTimeFit(SweptMethod[BSCPTime]):
         """Make the last state of each node the filter's present."""
         self.filter.grow(shape)
         self.filter.present[NOW] = modes[-1].times[-1]
+        self.filter.recent = np.array([self.filter.now])
         for k, mode in enumerate(modes):
             lengths = np.diff(mode.offsets)
             seen, last = np.flatnonzero(lengths) + 1, mode.offsets[1:][lengths > 0]

@@ -9,6 +9,7 @@ from cptool.entries import Array
 STREAM_START = np.array([-np.inf])
 FAR = 20  # usual steps; a smaller slip makes few rows late
 MOST_IN_A_ROW = 32  # stray times, such as the hours of one wrong day
+TO_JUDGE_THE_FIRST = 4  # the start, the first time and two more do not yet show a usual step
 _REMEMBERED = 2 * MOST_IN_A_ROW
 
 
@@ -38,7 +39,7 @@ def sift(recent: Array, time: Array) -> Sifted:
     distinct = times[changes := _changes(times)]
     steps = np.diff(distinct)
     far = FAR * np.median(abs(steps))
-    for end in np.flatnonzero(steps < -far) + 1:
+    for end in (np.flatnonzero(steps < -far) + 1).tolist():
         start, back = end, distinct[end]
         while start > max(end - MOST_IN_A_ROW, 1) and distinct[start - 1] > back + far:
             start -= 1
