@@ -77,9 +77,8 @@ def check_outputs(
     taken: set[str] = set()
     for path, is_model in written + ([(Path(model), True)] if model else []):
         if not is_stream(path):
-            if name := next((name for name in read if _is_part_of(path, name)), None):
-                where = "standard input" if name == "-" else name
-                raise CptoolError(f"{path} is being read, as {where}; write to another file")
+            if any(_is_part_of(path, name) for name in read):
+                raise CptoolError(f"{path} is also an input, or in one; write to another file")
             if (place := str(path.resolve()).casefold()) in taken:  # some disks ignore case
                 raise CptoolError(f"{path} is named for two outputs; give each its own name")
             taken.add(place)

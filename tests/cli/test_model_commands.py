@@ -158,7 +158,7 @@ def test_awkward_ids_and_names_stay_text(cli, folder):
     cli("export", "odd", "--out", "out")
     cli("export", "odd", "--out", "exact", "--parquet")
     names = {path.name for path in (folder / "out").iterdir()}
-    assert names == {"_up.csv", "components.csv", "components_.csv", "factors.png"}
+    assert names == {".cptool-files", "_up.csv", "components.csv", "components_.csv", "factors.png"}
     assert "'=1+1" in (folder / "out/_up.csv").read_text()
     assert set(pd.read_parquet("exact/_up.parquet")["../up"]) == set(AWKWARD)
     assert "[bold]x" in cli("explain", "odd", "../up==1+1", "components=x").out
@@ -169,7 +169,7 @@ def test_awkward_ids_and_names_stay_text(cli, folder):
     [
         ("predict all.csv m", "not a cptool model"),
         ("predict m all.csv --level 90", "between 0 and 1"),
-        ("predict m all.csv --out all.csv", "being read"),
+        ("predict m all.csv --out all.csv", "also an input"),
         ("recommend m film", "its modes are user, item, place"),
         ("recommend m item u3", "COL=ID"),
         ("recommend m item --by median", "choose from mean"),

@@ -40,11 +40,11 @@ def kept():
         (f"{IMPUTE} --figure model.png", "is a model"),
         ("prepare a.csv --out model.parquet", "is a model"),
         ("predict m a.csv --out shop.db", "not a table"),
-        ("predict m a.csv --out m", "being read"),
-        ("predict m a.csv --out link.csv", "being read"),
-        ("recommend m item user=u1 --exclude a.csv --out ./a.csv", "being read"),
-        ("prepare parts --out parts/all.parquet", "being read"),
-        (f"{IMPUTE} --out air.csv", "being read"),
+        ("predict m a.csv --out m", "also an input"),
+        ("predict m a.csv --out link.csv", "also an input"),
+        ("recommend m item user=u1 --exclude a.csv --out ./a.csv", "also an input"),
+        ("prepare parts --out parts/all.parquet", "also an input"),
+        (f"{IMPUTE} --out air.csv", "also an input"),
         (f"{IMPUTE} --save x --out x", "two outputs"),
         (f"{IMPUTE} --out x.svg --figure parts/../x.svg", "two outputs"),
         (f"{IMPUTE} --save x.png --figure x.png", "two outputs"),
@@ -73,7 +73,7 @@ def test_a_name_that_would_cost_a_file_is_refused_before_the_work(run, monkeypat
 def test_prepared_data_is_an_input_too(run, data_dir):
     assert run("prepare synthetic:entries=200").code == 0
     path = max(data_dir.glob("synthetic*.parquet"), key=lambda path: path.stat().st_mtime)
-    assert "being read" in run(f"prepare synthetic:entries=200 --out {path}").err
+    assert "also an input" in run(f"prepare synthetic:entries=200 --out {path}").err
 
 
 @pytest.mark.parametrize(
