@@ -65,5 +65,21 @@ def decoded(column: pa.Array) -> pa.Array:
 
 def distinct(column: pa.Array) -> tuple[list, Array]:
     """The different Python values in order of arrival, and which of them each row holds."""
-    encoded = decoded(column).dictionary_encode(null_encoding="encode")
+    column = decoded(column)
+    if is_extension(column.type):
+        return _distinct_objects(column)
+    encoded = column.dictionary_encode(null_encoding="encode")
     return encoded.dictionary.to_pylist(), to_numpy(encoded.indices)
+
+
+def is_extension(kind: pa.DataType) -> bool:
+    """Such as UUIDs, and pandas' periods and intervals, whose stored numbers mean little alone."""
+    return isinstance(kind, pa.BaseExtensionType)
+
+
+def _distinct_objects(column: pa.Array) -> tuple[list, Array]:
+    if column.type.extension_name.startswith("pandas."):
+        which, values = column.to_pandas().factorize(use_na_sentinel=False)
+        return list(values), which
+    encoded = column.storage.dictionary_encode(null_encoding="encode")
+    return column.type.wrap_array(encoded.dictionary).to_pylist(), to_numpy(encoded.indices)

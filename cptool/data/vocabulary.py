@@ -5,52 +5,52 @@ from collections.abc import Hashable, Mapping
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from cptool.data.arrays import text_buffers, to_arrow, to_numpy
+from cptool.data.arrays import decoded, text_array, text_buffers, to_arrow, to_numpy
+from cptool.data.id_forms import holds_codes, may_have_other_forms, plain_forms, whole_numbers
+from cptool.data.id_index import IdIndex
 from cptool.data.ids import as_ids, id_text
 from cptool.entries import UNSEEN, Array
-from cptool.errors import CptoolError
-from cptool.kernels.id_table import PADDING, look_up_kernel, text_keys_kernel
-
-MAX_ID_BYTES = 2**31 - 1
-"""For all the ids of a mode together."""
-
-_FIRST_SLOTS = 1024
-_SLOTS_PER_ID = 2
-_ADD_NOTHING = np.empty(0, np.int64)
 
 
 class Vocabulary:
-    """Maps ids of any type to node indices and back. The integer 7 and the text "7" are one id."""
+    """Maps ids of any type to node indices and back. The integer 7 and the text "7" are one id.
+
+    A node is labelled as its id was first spelled. An id that is no label finds the node whose
+    label has the same plain form.
+    """
 
     def __init__(self) -> None:
-        self._text = bytearray()
-        self._bounds = array("i", [0])
-        self._slots = np.zeros((_FIRST_SLOTS, 2), np.int64)
+        self._labels = IdIndex()
+        self._forget()
+
+    def _forget(self) -> None:
+        self._forms = IdIndex()  # only those that differ from their label
+        self._node_of_form = array("i")
         self._asked: dict[Hashable, int] = {}
 
     def __len__(self) -> int:
-        return len(self._bounds) - 1
+        return len(self._labels)
 
     def add(self, ids: pa.Array) -> Array:
         """The index of each id, with new ids added."""
         ids = as_ids(ids)
-        if not pa.types.is_dictionary(ids.type):
-            return self._add_plain(ids)
-        found = self.find(ids)
-        if len(new := np.flatnonzero(found == UNSEEN)):
-            found[new] = self._add_plain(ids.take(to_arrow(new)).dictionary_decode())
+        if not pa.types.is_dictionary(ids.type) and not self._needs_forms(ids):
+            return self._labels.add(ids)
+        found = self._labels.find(ids)
+        if len(rows := np.flatnonzero(found == UNSEEN)):
+            new = decoded(ids.take(to_arrow(rows)))
+            needed = self._needs_forms(new)
+            found[rows] = self._add_by_form(new, ids) if needed else self._labels.add(new)
         return found
 
     def find(self, ids: pa.Array) -> Array:
         """The index of each id, or UNSEEN."""
         ids = as_ids(ids)
-        if pa.types.is_dictionary(ids.type):
-            if len(ids.dictionary) > len(ids):
-                return self.find(ids.dictionary_decode())
-            return self.find(ids.dictionary).take(to_numpy(ids.indices))
-        found = np.empty(len(ids), np.int32)
-        look_up_kernel()(self._slots, *_keys(ids), found, 0, _ADD_NOTHING)
+        found = self._labels.find(ids)
+        if self._needs_forms(ids) and len(rows := np.flatnonzero(found == UNSEEN)):
+            found[rows] = self._find_forms(plain_forms(ids.take(to_arrow(rows))))
         return found
 
     def add_one(self, value: Hashable) -> int:
@@ -62,16 +62,11 @@ class Vocabulary:
         return self._ask(value, False) if index is None or type(value) is bool else index
 
     def _ask(self, value: Hashable, adding: bool) -> int:
-        """Without Arrow, which takes far longer to make an array than the kernels take in all."""
-        text, found = id_text(value).encode(), np.empty(1, np.int32)
-        keys = _text_keys(text, np.array([0, len(text)], np.int32))
-        if adding and not self._room():
-            self._rehash()
-        fresh = np.empty(int(adding), np.int64)
-        if look_up_kernel()(self._slots, *keys, found, len(self), fresh)[1]:
-            self._append_text(text)
-            self._bounds.append(len(self._text))
-        index: int = found.item()
+        text = id_text(value).encode()
+        by_form = bool(self._node_of_form) or may_have_other_forms(text)
+        index = self._labels.look_up(text, adding and not by_form)
+        if index == UNSEEN and by_form:
+            index = (self.add if adding else self.find)(text_array([text.decode()])).item()
         if index != UNSEEN and not isinstance(value, bool | np.bool_):  # a dict takes True for 1
             self._asked[value] = index
         return index
@@ -85,8 +80,7 @@ class Vocabulary:
 
     def labels(self) -> pa.Array:
         """The text of each id, by index."""
-        buffers = [None, pa.py_buffer(self._bounds.tobytes()), pa.py_buffer(bytes(self._text))]
-        return pa.Array.from_buffers(pa.string(), len(self), buffers)
+        return self._labels.texts()
 
     def state(self) -> dict[str, Array]:
         """Id `i` is the UTF-8 text `text[bounds[i]:bounds[i + 1]]`."""
@@ -94,65 +88,44 @@ class Vocabulary:
         return {"text": text, "bounds": bounds}
 
     def restore(self, state: Mapping[str, Array]) -> None:
-        self._text = bytearray(state["text"].tobytes())
-        self._bounds = array("i", state["bounds"].astype(np.int32).tobytes())
-        self._asked = {}
-        try:
-            self.labels().validate(full=True)
-        except pa.ArrowInvalid as error:
-            raise CptoolError(f"the stored ids are damaged: {error}") from error
-        self._rehash()
+        text = state["text"].tobytes()
+        self._labels.restore(text, state["bounds"])
+        self._forget()
+        # Format 1 kept no-break spaces and loose accents in its labels.
+        if may_have_other_forms(text) or not text.isascii():
+            self._note_forms(self.labels(), 0)
 
-    def _add_plain(self, ids: pa.Array) -> Array:
-        numbers, tags = _keys(ids)
-        found, start = np.empty(len(ids), np.int32), 0
-        while start < len(ids):
-            if not self._room():
-                self._rehash()
-            fresh = np.empty(min(self._room(), len(ids) - start), np.int64)
-            done, added = look_up_kernel()(
-                self._slots, numbers[start:], tags[start:], found[start:], len(self), fresh
-            )
-            if added:
-                self._append(
-                    ids if added == len(ids) else ids.take(to_arrow(start + fresh[:added]))
-                )
-            start += done
+    def _needs_forms(self, ids: pa.Array) -> bool:
+        if self._node_of_form:
+            return True
+        ids = ids.dictionary if pa.types.is_dictionary(ids.type) else ids
+        return ids.type == pa.string() and may_have_other_forms(text_buffers(ids)[0].tobytes())
+
+    def _find_forms(self, forms: pa.Array) -> Array:
+        found, form = self._labels.find(forms), self._forms.find(forms)
+        rows = (found == UNSEEN) & (form != UNSEEN)
+        found[rows] = np.frombuffer(self._node_of_form, np.int32)[form[rows]]
         return found
 
-    def _room(self) -> int:
-        return len(self._slots) // _SLOTS_PER_ID - len(self)
+    def _add_by_form(self, new: pa.Array, column: pa.Array) -> Array:
+        """The nodes of the ids of a `column` that are no labels."""
+        new = new.cast(pa.string())
+        forms = plain_forms(new)
+        found = self._find_forms(forms)
+        if (whole := whole_numbers(new)).any() and holds_codes(column):
+            forms, found[whole] = pc.if_else(to_arrow(whole), new, forms), UNSEEN
+        rows = np.flatnonzero(found == UNSEEN)
+        group = to_numpy(forms.take(to_arrow(rows)).dictionary_encode().indices)
+        labels = new.take(to_arrow(rows[np.unique(group, return_index=True)[1]]))
+        first = len(self)
+        found[rows] = self._labels.add(labels)[group]
+        self._note_forms(labels, first)
+        return found
 
-    def _append(self, ids: pa.Array) -> None:
-        text, bounds = text_buffers(ids if ids.type == pa.string() else ids.cast(pa.string()))
-        start = len(self._text)
-        self._append_text(text.data)
-        self._bounds.frombytes((bounds[1:] + start).tobytes())
-
-    def _append_text(self, text: bytes | memoryview) -> None:
-        if len(self._text) + len(text) > MAX_ID_BYTES:
-            self._rehash()  # forgets the keys that were just added
-            raise CptoolError("the ids of one mode take more than 2 GiB; use shorter ids")
-        self._text += text
-
-    def _rehash(self) -> None:
-        """Build the table afresh from the labels, with room to spare."""
-        size = max(_FIRST_SLOTS, 1 << (len(self) * _SLOTS_PER_ID).bit_length())
-        self._slots = np.zeros((size, 2), np.int64)
-        found, fresh = np.empty(len(self), np.int32), np.empty(len(self), np.int64)
-        look_up_kernel()(self._slots, *_keys(self.labels()), found, 0, fresh)
-
-
-def _keys(ids: pa.Array) -> tuple[Array, Array]:
-    if ids.type != pa.string():
-        return to_numpy(ids).astype(np.int64, copy=False), np.zeros(len(ids), np.int32)
-    text, bounds = text_buffers(ids)
-    return _text_keys(text.data, bounds)
-
-
-def _text_keys(text: bytes | memoryview, bounds: Array) -> tuple[Array, Array]:
-    numbers, tags = np.empty(len(bounds) - 1, np.int64), np.empty(len(bounds) - 1, np.int32)
-    data = np.frombuffer(bytearray().join((text, bytes(PADDING))), np.uint8)
-    words: Array = np.ndarray(len(data) - 7, np.uint64, data, strides=(1,))
-    text_keys_kernel()(data, words, bounds, numbers, tags)
-    return numbers, tags
+    def _note_forms(self, labels: pa.Array, first: int) -> None:
+        """Keep the forms of the nodes from `first` on. Of two with one form, the earlier has it."""
+        forms = plain_forms(labels)
+        differing = np.flatnonzero(to_numpy(pc.not_equal(forms, labels)))
+        form, at = np.unique(self._forms.add(forms.take(to_arrow(differing))), return_index=True)
+        nodes = first + differing[at[form >= len(self._node_of_form)]]
+        self._node_of_form.frombytes(nodes.astype(np.int32).tobytes())

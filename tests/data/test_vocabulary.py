@@ -12,7 +12,7 @@ from cptool.entries import UNSEEN
 from cptool.errors import CptoolError
 
 EDGES = [0, -1, 2**63 - 1, -(2**63), 2**63, -(2**63) - 1, 2**64 + 7, 7, "007", "-0", "+7", "-", ""]
-EDGES += ["7.0", "7a", "é", "a", "a\0", *("x" * length for length in range(1, 50))]
+EDGES += ["7.5", "7a", "é", "a", "a\0", *("x" * length for length in range(1, 50))]
 
 
 def first_arrivals(ids):
