@@ -3,29 +3,58 @@
 import dataclasses
 import functools
 import inspect
+import itertools
+import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from typer.core import TyperCommand
 
+from cptool.errors import CptoolError
+
 
 class ManyValues(TyperCommand):
-    """Reads `--rank 3 5` as `--rank 3 --rank 5`, for every option that is a list."""
+    """Reads `--rank 3 5` as `--rank 3 --rank 5`, for every option that is a list.
+
+    Any other option may be given two different values only by mistake, which is refused.
+    """
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        list_flags = {flag for param in self.params if param.multiple for flag in param.opts}
+        options: dict[str, Any] = {
+            flag: it for it in self.params for flag in (*it.opts, *it.secondary_opts)
+        }
+        given: dict[Any, str] = {}
         spelled_out: list[str] = []
-        flag = None
-        for position, word in enumerate(args):
+        option, has_arguments, words = None, False, iter(args)
+        for word in words:
+            flag, equals, value = word.partition("=")
             if word == "--":
-                spelled_out += args[position:]
-                break
-            if word.startswith("-") and word != "-" and not word[1].isdigit():
-                flag = word.partition("=")[0]
-            elif flag in list_flags and spelled_out[-1] != flag:
-                spelled_out.append(flag)
-            spelled_out.append(word)
+                spelled_out += [word, *words]
+            elif flag.startswith("-") and flag in options:
+                option = options[flag]
+                more = [] if equals or option.is_flag else list(itertools.islice(words, 1))
+                said = (
+                    flag if option.is_flag else " ".join([flag, value] if equals else [flag, *more])
+                )
+                if not option.multiple and given.setdefault(option, said) != said:
+                    raise CptoolError(f"{given[option]} and {said} cannot both hold; give one")
+                spelled_out += [word, *more]
+            elif option and option.multiple and _belongs_to(option, word, has_arguments):
+                spelled_out += [option.opts[0], word]
+            else:
+                option, has_arguments = None, True
+                spelled_out.append(word)
         return super().parse_args(ctx, spelled_out)
+
+
+def _belongs_to(option: Any, word: str, has_arguments: bool) -> bool:
+    """Whether a word is one more value of a list. A source may follow, as in --missing 0 FILE."""
+    if re.fullmatch(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?", word):
+        return True
+    if word.startswith("-") and word != "-":
+        return False
+    return option.name != "missing" or (has_arguments and word != "-" and not Path(word).exists())
 
 
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:

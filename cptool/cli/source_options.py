@@ -20,13 +20,21 @@ class FormatOptions:
 
     sep: Annotated[str | None, _option("The separator, such as ';', tab or space.", "S")] = None
     encoding: Annotated[str | None, _option("Such as cp1252. Default: UTF-8.", "E")] = None
-    missing: Annotated[str | None, _option("A value that means missing, such as 0.", "X")] = None
+    missing: Annotated[
+        list[str] | None,
+        _option(
+            "Values that mean missing, such as 0. With none, no code is looked for.", "CODE..."
+        ),
+    ] = None
     decimal: Annotated[str | None, _option("The decimal mark: '.' or ','.", "MARK")] = None
     date_order: Annotated[str | None, _option("How to read 01/02/2024.", "dmy|mdy")] = None
     header: Annotated[bool | None, _option("Whether the first row holds names.")] = None
     part: Annotated[
         str | None,
-        _option("The sheet of a workbook, or array of a .mat file.", "NAME", "--sheet", "--array"),
+        _option(
+            "The sheet of a workbook, array of a .mat file, or member of a zip archive.",
+            *("NAME", "--sheet", "--array", "--member"),
+        ),
     ] = None
 
     def columns(self) -> Columns:

@@ -11,6 +11,8 @@ from cptool.errors import CptoolError
 VARIABLE = "variable"
 """The mode whose nodes are the value columns of a wide table."""
 
+_TYPE_SUFFIX = re.compile(r":(token|float)(_seq)?$")
+
 
 @dataclass(frozen=True)
 class Columns:
@@ -21,13 +23,13 @@ class Columns:
     index, value, time
         Columns, each by its name in any letter case or by its position from 1.
     missing
-        One more spelling of a missing value, such as 0 or -999.
+        More spellings of a missing value, such as 0 or -999. With "none", no code is looked for.
     decimal, date_order
         "." or ",", and "dmy" or "mdy", for files that could be read either way.
     header
         Whether the first row holds names.
     part
-        The sheet of a workbook, or the variable of a .mat file.
+        The sheet of a workbook, the variable of a .mat file, or the member of a zip archive.
     like
         The schema of a table read earlier, whose columns this one should have.
     """
@@ -37,7 +39,7 @@ class Columns:
     time: tuple[str, ...] = ()
     sep: str | None = None
     encoding: str | None = None
-    missing: str | float | None = None
+    missing: tuple[str, ...] = ()
     decimal: str | None = None
     date_order: str | None = None
     header: bool | None = None
@@ -45,7 +47,7 @@ class Columns:
     like: "Schema | None" = None
 
     def __post_init__(self) -> None:
-        _make_tuples(self, "index", "value", "time")
+        _make_tuples(self, "index", "value", "time", "missing")
         if self.decimal not in (None, ".", ","):
             raise CptoolError(f"--decimal is '.' or ',', not {self.decimal!r}")
         if self.date_order not in (None, "dmy", "mdy"):
@@ -57,6 +59,7 @@ class Schema:
     """The names of the columns in use. `dates`: times are Unix seconds, not plain numbers.
 
     `names` lists every column of the table, to lend to a later file that has no header.
+    `weeks`: a date such as 202105 is a year and a week, not a month.
     """
 
     index: tuple[str, ...]
@@ -64,10 +67,11 @@ class Schema:
     time: tuple[str, ...] = ()
     dates: bool = False
     names: tuple[str, ...] = ()
-    missing: str | float | None = None
+    missing: tuple[str, ...] = ()
+    weeks: bool = False
 
     def __post_init__(self) -> None:
-        _make_tuples(self, "index", "value", "time", "names")
+        _make_tuples(self, "index", "value", "time", "names", "missing")
 
     @property
     def wide(self) -> bool:
@@ -80,7 +84,7 @@ class Schema:
     def columns(self, reading: Columns | None = None) -> Columns:
         """What finds these columns in another file. `reading` gives its separator and the like."""
         reading = reading or Columns()
-        missing = self.missing if reading.missing is None else reading.missing
+        missing = tuple(dict.fromkeys(self.missing + reading.missing))
         return replace(
             reading, index=self.index, value=self.value, time=self.time, missing=missing, like=self
         )
@@ -97,7 +101,7 @@ def _make_tuples(frozen: object, *fields: str) -> None:
     """JSON, TOML and callers also give lists, positions as numbers, or one bare name."""
     for field in fields:
         given = getattr(frozen, field)
-        names = [given] if isinstance(given, str | int) else given or ()
+        names = [given] if isinstance(given, str | int | float) else given or ()
         object.__setattr__(frozen, field, tuple(map(str, names)))
 
 
@@ -107,8 +111,9 @@ def unnamed(position: int) -> str:
 
 
 def folded(name: str) -> str:
-    """A name without its letter case and spacing."""
-    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
+    """A name without its letter case, its spacing, and a type such as RecBole's `:float`."""
+    name = _TYPE_SUFFIX.sub("", unicodedata.normalize("NFKC", name).casefold())
+    return re.sub(r"[\s_-]+", "", name)
 
 
 def find_column(names: Sequence[str], wanted: str | int) -> int | None:

@@ -56,7 +56,13 @@ def as_ids(column: pa.Array) -> pa.Array:
     return _one_by_one(column)
 
 
+def id_texts(column: pa.Array) -> list[str]:
+    return list(map(str, as_ids(column).to_pylist()))
+
+
 def _one_by_one(column: pa.Array) -> pa.Array:
+    if pa.types.is_nested(column.type):  # these cannot be hashed
+        return text_array(map(id_text, column.to_pylist()))
     values, which = distinct(column)
     return text_array(map(id_text, values)).take(to_arrow(which))
 

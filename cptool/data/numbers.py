@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -26,7 +26,7 @@ _NULL = pa.nulls(1, pa.string())[0]
 _SPELLINGS = {
     mark: re.compile(
         rf"[+-]?(?:(?:[1-9]\d{{0,2}}(?:(?:[{group} '\u2019\xa0\u202f]\d{{3}})+|(?:{indian}))|\d+)"
-        rf"(?:[{mark}]\d*)?|[{mark}]\d+)(?:e[+-]?\d+)?",
+        rf"(?:[{mark}]\d*)?|[{mark}]\d+)(?:e[+-]?\d+|d[+-]\d+)?",
         re.ASCII,
     )
     for mark, group, indian in ((".", ",", r"(?:,\d\d)+,\d{3}"), (",", ".", "(?!)"))
@@ -40,6 +40,7 @@ def _read(text: str, mark: str) -> float | None:
         return math.nan
     if not _SPELLINGS[mark].fullmatch(text):
         return _YES_NO.get(text)
+    text = text.replace("d", "e")  # Fortran's exponent
     return float(re.sub(rf"[^\de+\-{mark}]", "", text).replace(",", "."))
 
 
@@ -58,13 +59,13 @@ class NumberReader:
     def __init__(
         self,
         mark: str | None = None,
-        missing: str | float | None = None,
+        missing: Sequence[str] = (),
         doubt_points: bool = False,
     ) -> None:
         self._mark = mark
         self._doubt_points = doubt_points
-        self._missing_text = None if missing is None else str(missing).strip().lower()
-        self._missing_number = None if missing is None else any_reading(str(missing))
+        self._missing_texts = {code.strip().lower() for code in missing}
+        self._missing_numbers = [it for it in map(any_reading, missing) if it is not None]
 
     def notice(self, column: pa.Array) -> None:
         """Take the decimal mark from this column, if it is not known and the column shows it."""
@@ -84,13 +85,18 @@ class NumberReader:
         else:
             numbers = _from_typed(column)
         if (infinite := np.isinf(numbers)).any():
-            row = int(infinite.argmax())
-            raise CellError(row, f"{str(column[row])!r} is not a finite number")
-        if self._missing_number is None:
+            numbers = numbers.copy()
+            for row in np.flatnonzero(infinite).tolist():
+                if str(column[row]).strip().lower() not in self._missing_texts:
+                    raise CellError(row, f"{str(column[row])!r} is not a finite number")
+                numbers[row] = np.nan
+        if not self._missing_numbers:
             return numbers
         # In the column's own precision, since a float32 -999.9 is not the float64 one.
         precision = np.float32 if column.type == pa.float32() else np.float64
-        return np.where(numbers == precision(self._missing_number), np.nan, numbers)
+        return np.where(
+            np.isin(numbers, np.array(self._missing_numbers, precision)), np.nan, numbers
+        )
 
     def _from_text(self, texts: pa.Array) -> Array:
         self.notice(texts)
@@ -122,7 +128,7 @@ class NumberReader:
         return to_numpy(texts.cast(pa.float64()))
 
     def _from_spelling(self, text: str) -> float:
-        if text.strip().lower() == self._missing_text:
+        if text.strip().lower() in self._missing_texts:
             return math.nan
         point, comma = _read(text, "."), _read(text, ",")
         if point is None and comma is None:

@@ -8,72 +8,109 @@ from datetime import UTC, datetime
 import numpy as np
 import pyarrow as pa
 
-from cptool.data.arrays import decoded, distinct, is_text, text_array, to_arrow, to_numpy
-from cptool.data.dates import date_order_of, read_clock, read_date
+from cptool.data.arrays import (
+    decoded,
+    distinct,
+    is_extension,
+    is_text,
+    text_array,
+    to_arrow,
+    to_numpy,
+)
+from cptool.data.calendar.dates import (
+    check_short_years,
+    date_order_of,
+    month_number,
+    read_clock,
+    read_date,
+)
+from cptool.data.calendar.parts import CLOCK_UNITS, DAY, days_from, part_named, parts_for
+from cptool.data.columns import Schema
 from cptool.data.formats.table import CellError
-from cptool.data.ids import as_ids, id_text
+from cptool.data.ids import as_ids, id_text, id_texts
 from cptool.data.numbers import MISSING, NumberReader, any_reading
 from cptool.entries import Array
 from cptool.errors import CptoolError
 
-PARTS = ("year", "month", "day", "hour", "minute", "second")
-_COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{4}|\d{6})?")
-_DAY = 86_400
+_COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])((0[1-9]|[12]\d|3[01])(\d\d){0,3})?")
+_COMPACT_WEEK = re.compile(r"(19|20)\d\d-?(0[1-9]|[1-4]\d|5[0-3])")
+_MONTH_POINT_YEAR = re.compile(r"(0[1-9]|1[0-2])\.(19|20)\d\d")
 
 
 def holds_dates(sample: Sequence[pa.Array]) -> bool:
     """Whether time columns, judged by their first rows, give dates and not plain numbers."""
     if len(sample) > 1:
         return True
-    texts = [text for text in map(id_text, sample[0].to_pylist()) if text.lower() not in MISSING]
-    if texts and all(_COMPACT_DATE.fullmatch(text) for text in texts):
+    if pa.types.is_duration(sample[0].type) or not (texts := _filled(sample[0])):
+        return False
+    if any(
+        all(map(it.fullmatch, texts)) for it in (_COMPACT_DATE, _COMPACT_WEEK, _MONTH_POINT_YEAR)
+    ):
         return True
-    return bool(texts) and any_reading(texts[0]) is None and read_clock(texts[0]) is None
+    return any_reading(texts[0]) is None and read_clock(texts[0]) is None
+
+
+def holds_weeks(sample: pa.Array, name: str) -> bool:
+    """Whether dates such as 202105 count weeks, as their column's name or a 202113 shows."""
+    texts = _filled(sample)
+    if not texts or not all(map(_COMPACT_WEEK.fullmatch, texts)):
+        return False
+    return bool(re.search(r"(?i)week|wk|ww|kw", name)) or any(text[-2:] > "12" for text in texts)
+
+
+def _filled(sample: pa.Array) -> list[str]:
+    return [text for text in id_texts(sample) if text.lower() not in MISSING]
 
 
 class TimeReader:
     """Reads the times of one file. The first date that can be read one way settles their order."""
 
-    def __init__(self, dates: bool, order: str | None = None, mark: str | None = None) -> None:
-        self._dates = dates
+    def __init__(self, schema: Schema, order: str | None = None, mark: str | None = None) -> None:
+        self._schema = schema
         self._order = order
         self._numbers = NumberReader(mark)
 
     def read(self, columns: Sequence[pa.Array]) -> Array:
-        """From one column, a date and a time of day, or PARTS. A blank gives NaN."""
+        """From one column, a date and a time of day, or parts. A blank gives NaN."""
         columns = [decoded(column) for column in columns]
         if len(columns) == 1:
-            return self._from_dates(columns[0]) if self._dates else self._amounts(columns[0], 1)
-        if holds_dates([columns[0][:100]]):
-            time, clock = self._from_dates(columns[0]), columns[1:]
+            dates = self._schema.dates
+            return self._from_dates(columns[0]) if dates else self._amounts(columns[0], 1)
+        parts = parts_for(self._schema.time, holds_dates([columns[0][:100]]))
+        by_part = dict(zip(parts, columns, strict=False))
+        if "date" in by_part:
+            time = self._from_dates(columns[0])
         else:
-            time, clock = self._from_calendar(columns[:3]), columns[3:]
-        for column, unit in zip(clock, (3600, 60, 1), strict=False):
-            seconds = self._amounts(column, unit)
-            _require(~(seconds < 0) & ~(seconds > _DAY), "this is not a time of day")
+            calendar = [part for part in by_part if part not in CLOCK_UNITS]
+            time = DAY * days_from({part: self._part(by_part[part], part) for part in calendar})
+        for part in (part for part in by_part if part in CLOCK_UNITS):
+            seconds = self._amounts(by_part[part], CLOCK_UNITS[part])
+            # A zone may take a time of day, such as 00:30+01:00, into the next or the last day.
+            spare = DAY * (is_text(by_part[part].type) and _is_clock(by_part[part]))
+            _require(~(seconds < -spare) & ~(seconds > DAY + spare), "this is not a time of day")
             time = time + seconds
         return time
 
     def _amounts(self, column: pa.Array, unit: int) -> Array:
-        """Numbers of `unit`, or times of day such as 08:30 in seconds."""
-        if not len(column) or read_clock(id_text(column[0].as_py())) is None:
-            return self._numbers.read(column) * unit
+        """Numbers of `unit`, or durations and times of day such as 08:30 in seconds."""
+        if pa.types.is_duration(column.type):
+            return to_numpy(column.cast(pa.duration("us"), safe=False).cast(pa.int64())) / 1e6
+        if not _is_clock(column):
+            return (
+                self._numbers.read(as_ids(column) if is_extension(column.type) else column) * unit
+            )
         texts, which = distinct(as_ids(column))
         seconds = np.array([read_clock(text) if text else np.inf for text in texts], float)[which]
         _require(~np.isnan(seconds), "this is not a time of day")
         return np.where(np.isinf(seconds), np.nan, seconds)
 
-    def _from_calendar(self, columns: Sequence[pa.Array]) -> Array:
-        year, month, day, *_ = [*map(self._numbers.read, columns), np.ones(len(columns[0]))]
-        blank = np.isnan(year + month + day)
-        year, month, day = (np.where(blank, 1, part) for part in (year, month, day))
-        cause = f"this is not a date; --time takes its parts in the order {' '.join(PARTS)}"
-        for part, largest in ((year, 9999), (month, 12), (day, 31)):
-            _require((part >= 1) & (part <= largest) & (part == np.floor(part)), cause)
-        months = ((year - 1970) * 12 + month - 1).astype(np.int64).view("datetime64[M]")
-        days = months.astype("datetime64[D]") + (day - 1).astype(np.int64)
-        _require(days < months + 1, cause)
-        return np.where(blank, np.nan, days.view(np.int64) * float(_DAY))
+    def _part(self, column: pa.Array, part: str) -> Array:
+        """The numbers of a part of the calendar, which may be spelled as in Mar, Q1 or W05."""
+        if not is_text(column.type) or not len(column) or id_texts(column[:1])[0].isdecimal():
+            return self._numbers.read(column)
+        texts, which = distinct(as_ids(column))
+        numbers = text_array(_bare(text.lower(), part) for text in texts)
+        return self._numbers.read(numbers.take(to_arrow(which)))
 
     def _from_dates(self, column: pa.Array) -> Array:
         if is_text(column.type):
@@ -86,13 +123,26 @@ class TimeReader:
         values, which = distinct(as_ids(column))
         texts = list(map(str, values))
         self._order = self._order or date_order_of(texts)
-        seconds = np.empty(len(texts))
-        for place, text in enumerate(texts):
-            try:
-                seconds[place] = read_date(text, self._order) if text else np.nan
-            except ValueError as error:
-                raise CellError(int((which == place).argmax()), str(error)) from None
+        seconds, place = np.full(len(texts), np.nan), 0
+        try:
+            check_short_years(texts)
+            for place, text in enumerate(texts):
+                if text.lower() not in MISSING:
+                    seconds[place] = read_date(text, self._order, self._schema.weeks)
+        except ValueError as error:
+            raise CellError(int((which == place).argmax()), str(error)) from None
         return seconds[which]
+
+
+def _is_clock(column: pa.Array) -> bool:
+    return bool(len(column)) and read_clock(id_texts(column[:1])[0]) is not None
+
+
+def _bare(text: str, part: str) -> str:
+    if part == "month" and len(text) > 2 and (month := month_number(text.rstrip("."))):
+        return str(month)
+    labelled = re.fullmatch(r"([a-z]+) ?(\d+)", text)
+    return labelled[2] if labelled and part_named(labelled[1]) == part else text
 
 
 def _require(fine: Array, cause: str) -> None:
@@ -100,10 +150,10 @@ def _require(fine: Array, cause: str) -> None:
         raise CellError(int(fine.argmin()), cause)
 
 
-def parse_time(value: object, dates: bool) -> float:
-    """One time that the user typed or passed, on the scale of a schema with these `dates`."""
+def parse_time(value: object, schema: Schema) -> float:
+    """One time that the user typed or passed, on the scale of a schema."""
     try:
-        time = float(TimeReader(dates).read([text_array([id_text(value)])])[0])
+        time = float(TimeReader(schema).read([text_array([id_text(value)])])[0])
     except CellError as error:
         raise CptoolError(f"cannot read the time: {error}") from None
     if np.isnan(time):
@@ -124,7 +174,7 @@ def format_times(time: Array, dates: bool) -> pa.Array:
         return decoded(as_ids(to_arrow(time))).cast(pa.string())
     column = time_column(time, dates)
     if not (time % 1).any():
-        column = column.cast(pa.timestamp("s") if (time % _DAY).any() else pa.date32())
+        column = column.cast(pa.timestamp("s") if (time % DAY).any() else pa.date32())
     return column.cast(pa.string())
 
 

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
-from cptool.data.columns import Columns
+from cptool.data.columns import Columns, Schema
 from cptool.data.reading.source import open_source
 from cptool.data.times import format_times, parse_time
 from cptool.errors import CptoolError
@@ -38,6 +38,9 @@ def times(read):
         "March 15, 2024",
         "Friday, 15th March 2024",
         "15MAR2024",
+        "2024-W11-5",
+        "2024-075",
+        "2024031500",
         "3/15/2024 12:00 AM",
     ],
 )
@@ -61,6 +64,33 @@ def test_spellings_of_a_moment(times, text):
     assert times(text) == [EVENING]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "202407",
+        "2024-07",
+        "2024M07",
+        "Jul-24",
+        "07.2024",
+        "2024Q3",
+        "Q3 2024",
+        "2024H2",
+        "2024-W27",
+    ],
+)
+def test_a_period_is_read_as_its_start(times, text):
+    assert times(text) == [datetime(2024, 7, 1, tzinfo=UTC).timestamp()]
+
+
+def test_six_digits_are_weeks_if_the_name_or_the_numbers_show_it(times):
+    assert times("202411", header="YearWeek") == times("202411", "202413")[:1] == [DAY - 4 * 86400]
+
+
+def test_a_month_and_a_number_that_runs_like_a_day_are_refused(times):
+    with pytest.raises(CptoolError, match="may be a day or a month"):
+        times("Jan-21", "Jan-22")
+
+
 def test_numbers_and_times_of_day_stay_numbers(times):
     assert times("1", "2,5", "1e3") == [1, 2.5, 1000]
     assert times("08:30", "9:00:01") == [30600, 32401]
@@ -74,6 +104,9 @@ def test_numbers_and_times_of_day_stay_numbers(times):
         ("y;m;d;clock", "2024;3;15;20:30"),
         ("date;time", "15.03.2024;8:30 PM"),
         ("day;hour", "2024-03-15;20,5"),
+        ("Week;Year;Weekday;Hour", "11;2024;5;20,5"),
+        ("year;doy;hour", "2024;75;20,5"),
+        ("year;month;day;clock", "2024;March;15;21:30+01:00"),
     ],
 )
 def test_a_time_in_parts(times, header, row):
@@ -112,6 +145,8 @@ def test_a_bad_time_is_located(times, first, bad):
 def test_parts_must_make_a_date(times):
     with pytest.raises(CptoolError, match="line 2, column year month day: this is not a date"):
         times("2023;2;29", header="year;month;day")
+    with pytest.raises(CptoolError, match="weeks are ISO's"):
+        times("2023;53", header="year;week")
     with pytest.raises(CptoolError, match="from the year down"):
         times("2;28", header="month;day")
 
@@ -128,7 +163,7 @@ def test_parts_must_make_a_date(times):
 )
 def test_written_times_read_back(time, dates, text):
     assert format_times(np.array([time]), dates).to_pylist() == [text]
-    assert parse_time(text, dates) == time
+    assert parse_time(text, Schema((), dates=dates)) == time
 
 
 @pytest.mark.parametrize("piece_bytes", [50, 1 << 20])

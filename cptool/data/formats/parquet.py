@@ -15,12 +15,14 @@ from cptool.errors import CptoolError
 FORMAT = 1
 GROUP_ROWS = 1 << 20
 _NOTE = b"cptool"
+_EXTENSION = b"ARROW:extension:name"
 _BATCH_ROWS = 1 << 17
 
 
 def note_for(schema: Schema) -> dict[bytes, str]:
     fields = {"index": schema.index, "value": schema.value, "time": schema.time}
-    return {_NOTE: json.dumps({"format": FORMAT, **fields, "dates": schema.dates})}
+    times = {"dates": schema.dates, "weeks": schema.weeks}
+    return {_NOTE: json.dumps({"format": FORMAT, **fields, **times})}
 
 
 def _compact_columns(metadata: pq.FileMetaData) -> list[str]:
@@ -35,20 +37,30 @@ def _is_text(schema: pa.Schema, name: str) -> bool:
     return schema.names.count(name) == 1 and is_text(schema.field(name).type)
 
 
+def _learn_pandas_types() -> None:
+    """Arrow reads periods and intervals as bare numbers until pandas has converted one."""
+    import pandas as pd
+
+    pa.array(pd.array([], "period[M]"))
+
+
 class ParquetTable(TableFile):
     def __init__(self, name: str) -> None:
         self.name = name
         with self._reading():
             with pq.ParquetFile(name) as plain:
                 schema, metadata = plain.schema_arrow, plain.metadata
+            if any(b"pandas." in (it.metadata or {}).get(_EXTENSION, b"") for it in schema):
+                _learn_pandas_types()
             text = [name for name in _compact_columns(metadata) if _is_text(schema, name)]
             self._file = pq.ParquetFile(
                 name, metadata=metadata, read_dictionary=text, pre_buffer=False, buffer_size=1 << 20
             )
-            empty = [pa.nulls(0, field.type) for field in schema]
+            empty = [pa.nulls(0, field.type) for field in self._file.schema_arrow]
             first = self._file.iter_batches(SAMPLE_ROWS, use_threads=False)
             self.sample = next(first, pa.RecordBatch.from_arrays(empty, schema.names))
             self.declared = self._declared(schema)
+        self.prepared = self.declared is not None
         self._stored_names = schema.names
         self.sample = self.sample.rename_columns([name.strip() for name in schema.names])
 
@@ -75,7 +87,8 @@ class ParquetTable(TableFile):
         # Other programs pass the note on when they drop or rename columns.
         if not {*note["index"], "value", *["time"] * bool(note["time"])} <= set(schema.names):
             return None
-        return Schema(note["index"], note["value"], note["time"], note["dates"])
+        roles = note["index"], note["value"], note["time"]
+        return Schema(*roles, note["dates"], weeks=note.get("weeks", False))
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

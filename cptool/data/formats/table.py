@@ -37,6 +37,8 @@ class TableFile(ABC):
     has_header = True
     declared: Schema | None = None
     """What the columns mean, if the format says so."""
+    prepared = False
+    """Whether it is an entry list, whose values have been through a reader before."""
     value_last = False
     """Whether the format puts ids in every column but the last."""
     separator: str | None = None

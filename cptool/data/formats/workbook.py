@@ -32,7 +32,7 @@ class Workbook(TableFile):
         records = [record for record in records if "".join(record.cells).strip()]
         if not records:
             raise CptoolError(f"{self.name} has no rows; name another sheet with --sheet")
-        top = find_top(records[:SAMPLE_ROWS], columns)
+        top = find_top(records[:SAMPLE_ROWS], columns, self.name)
         self._names, self._records = top.names, records[top.start :]
         self.has_header = top.header is not None
         first = [record.cells for record in self._records[:SAMPLE_ROWS]]
@@ -50,12 +50,16 @@ def _text(cell: object) -> str:
 
 
 def _read_sheet(book: Any, name: str, wanted: str | None) -> tuple[str, list[list[Any]]]:
-    """The named sheet, or else the first with a table on it."""
-    sheets = book.sheet_names
+    """The named sheet, or else the first visible one with a table on it."""
+    sheets, every = _visible_sheets(book), book.sheet_names
     if wanted is not None:
-        if (place := find_column(sheets, wanted)) is None:
+        # A position counts the tabs that the user sees.
+        among = sheets if wanted.strip().isdigit() and wanted not in every else every
+        if (place := find_column(among, wanted)) is None:
             raise CptoolError(f"{name} has no sheet {wanted!r}; it has {', '.join(sheets)}")
-        sheets = [sheets[place]]
+        sheets = [among[place]]
+    elif not sheets:
+        raise CptoolError(f"{name} has only hidden sheets; name one with --sheet")
     merges = not name.lower().endswith(".ods")  # which calamine cannot give for these
     for title in sheets:
         sheet = book.get_sheet_by_name(title, load_merged_cells=merges)
@@ -63,10 +67,17 @@ def _read_sheet(book: Any, name: str, wanted: str | None) -> tuple[str, list[lis
             break
     if sheet.total_height * sheet.total_width > MAX_CELLS:
         raise CptoolError(f"{name} spans more than {MAX_CELLS:,} cells; save it as CSV")
+    if sheet.start is None:
+        return sheet.name, []
     rows = sheet.to_python(skip_empty_area=False)
     for (top, left), (bottom, _) in sheet.merged_cell_ranges if merges else ():
         _fill_down(rows[top : bottom + 1], left)
     return sheet.name, [row[sheet.start[1] :] for row in rows]
+
+
+def _visible_sheets(book: Any) -> list[str]:
+    shown = python_calamine.SheetTypeEnum.WorkSheet, python_calamine.SheetVisibleEnum.Visible
+    return [sheet.name for sheet in book.sheets_metadata if (sheet.typ, sheet.visible) == shown]
 
 
 def _fill_down(rows: list[list[Any]], column: int) -> None:

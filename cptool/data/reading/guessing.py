@@ -1,16 +1,25 @@
 """The obvious choice of columns when the user names none, and a refusal where there is none."""
 
 import re
+import shlex
 from typing import NamedTuple
 
+from cptool.data.calendar.dates import is_date
 from cptool.data.columns import folded, unnamed
 from cptool.data.formats.table import TableFile
-from cptool.data.ids import id_text
+from cptool.data.ids import id_texts
 from cptool.data.numbers import any_reading
 from cptool.entries import MAX_MODES
 
-_VALUE_NAMES = re.compile(r"values?|val|ratings?|score|reading|measurement|count|target|label")
-_ID_NAMES = re.compile(r"(.*[\W_])?[iI][dD]|.*[a-z](Id|ID)|(?i:(user|item|movie|product)s?(id)?)")
+_VALUE_NAMES = re.compile(
+    r"values?|val|ratings?|stars|score|reading|measurement|count|target|label"
+)
+_ID_NAMES = re.compile(
+    r"(.*[\W_])?[iI][dD]|.*[a-z](Id|ID)|(?i:(user|item|movie|product)s?(id)?)|.*:token"
+)
+_CODE_NAMES = re.compile(r"sku|isbn\d*|asin|ean|upc|gtin|zip|.*(code|key)|customer|article")
+_RATING_NAMES = re.compile(r".*(ratings?|stars)|overall")
+_RATER_NAMES = re.compile(r"(user|reviewer|customer|member)(id|name)?")
 _MODE_NAMES = re.compile(
     r"[ijkl]|(mode|dim|index|idx)\d*|row|col|column|year|month|week|day|hour|minute|time|date"
 )
@@ -32,11 +41,14 @@ class _Look(NamedTuple):
     """It is empty or numbers the rows."""
     stamp: bool
     """Its numbers could be Unix times, in seconds or finer."""
+    dates: bool
+    cells: list[str]
+    numbers: list[float]
 
 
 def _look(table: TableFile, place: int) -> _Look:
     name = table.sample.schema.names[place]
-    texts = [id_text(cell) for cell in table.sample.column(place).to_pylist()]
+    texts = id_texts(table.sample.column(place))
     readings = [any_reading(text) for text in texts]
     numbers = [number for number in readings if number is not None and number == number]
     plain = "" if name == unnamed(place) else folded(name)
@@ -52,6 +64,9 @@ def _look(table: TableFile, place: int) -> _Look:
         fractional=any(number % 1 for number in numbers) and None not in readings,
         filler=counts_rows or (not plain and bool(texts) and not any(texts)),
         stamp=bool(numbers) and all(n % 1 == 0 and _could_be_unix_time(n) for n in numbers),
+        dates=2 * sum(map(is_date, texts)) > sum(map(bool, texts)),
+        cells=texts,
+        numbers=numbers,
     )
 
 
@@ -78,15 +93,52 @@ class Guesser:
         numeric = [at for at in free if self._looks[at].numeric and not self._is_label(at)]
         if len(numeric) > 1 and len(free + taken) > 3 and self._is_stamp(numeric[-1]):
             free.remove(numeric.pop())
+        if (
+            len(free + taken) > 3
+            and free
+            and self._looks[free[-1]].dates
+            and free[-1] not in numeric
+        ):
+            free.pop()
         if len(numeric) == 1:
             return numeric[0]
         # By custom the value comes last, which settles it if nothing else has to be weighed.
         triples = len(free + taken) == 3 and all(self._looks[at].numeric for at in free)
         settled = triples or not self._table.has_header
         others_fractional = any(self._looks[at].fractional for at in numeric[:-1])
-        if numeric and numeric[-1] == free[-1] and settled and not others_fractional:
+        last = bool(numeric) and numeric[-1] == free[-1]
+        if last and settled and not others_fractional and not self._may_be_ids(numeric):
             return numeric[-1]
-        raise NotObvious("name the column of values with --value")
+        raise NotObvious(self._as_a_matrix(taken) or "name the column of values with --value")
+
+    def _may_be_ids(self, numeric: list[int]) -> bool:
+        """Whether, under a header, the last of these looks less like a value than another does."""
+        last = self._looks[numeric[-1]]
+        if not self._table.has_header or not last.numbers:
+            return False
+        if any_reading(last.name) is not None:  # the columns of a matrix are named by their ids
+            return not all(look.name.isdecimal() for look in self._looks)
+        if last.fractional or max(last.numbers) <= 10:
+            return False
+        serial = 1000 <= max(last.numbers) < 2 * min(last.numbers)
+        first, rival = (self._looks[at].numbers for at in (0, 1))
+        cells = set(zip(first, rival, strict=False))
+        grid = len(cells) == len(first) > 0.7 * len(set(first)) * len(set(rival))
+        return 1 in numeric and max(rival, default=0) <= (100 if serial else 5) and not grid
+
+    def _as_a_matrix(self, taken: list[int]) -> str | None:
+        """Advice for a table with one column of ids, and numbers in all the others."""
+        first, *rest = self._looks
+        if not self._table.has_header or len(rest) < 2 or any(taken):
+            return None
+        if not all(look.numeric and not self._is_label(at) for at, look in enumerate(rest, 1)):
+            return None
+        index, span = shlex.quote(first.name), shlex.quote(f"{rest[0].name}..{rest[-1].name}")
+        zeros = ", and --missing 0 if 0 means no value" * any(0 in it.numbers for it in rest)
+        return (
+            "name the column of values with --value. If it is a matrix, with values in every "
+            f"column but the first, give --index {index} --value {span}{zeros}"
+        )
 
     def index(self, taken: list[int], values: list[int], other_modes: int) -> list[int]:
         free = self._free(taken)
@@ -95,6 +147,9 @@ class Guesser:
         # A timestamp beside a rating says when it was given. Before a reading, it is a mode.
         rated = sum(bool(_ID_NAMES.fullmatch(self._looks[at].name)) for at in free) > 1
         index = [at for at in free if not (self._is_stamp(at) and (rated or at > max(values)))]
+        dated = [at for at in index if self._is_date(at, values)]
+        ids = [at for at in index if at not in dated]
+        index = [at for at in index if at in ids or not self._says_when(at, ids, values)]
         if len(index) + other_modes < 2:
             index = free
         if len(index) + other_modes > MAX_MODES:
@@ -104,6 +159,26 @@ class Guesser:
             raise NotObvious("name the columns of ids with --index")
         return index
 
+    def _is_date(self, place: int, values: list[int]) -> bool:
+        look = self._looks[place]
+        timely = place > max(values) or re.search(r"(?i)time|date|when|_at$|_on$", look.name)
+        return not _ID_NAMES.fullmatch(look.name) and (look.dates or (look.stamp and bool(timely)))
+
+    def _says_when(self, date: int, ids: list[int], values: list[int]) -> bool:
+        """Whether a date only says when a value was given, as the `ids` name its cell alone."""
+        if len(ids) < 2:
+            return False
+        if all(_RATING_NAMES.fullmatch(folded(self._looks[at].name)) for at in values):
+            return True
+        dates = self._looks[date].cells
+        cells = set(zip(*(self._looks[at].cells for at in ids), strict=True))
+        if len(dates) < 20 or len(cells) < 0.8 * len(dates):
+            return False
+        if any(_RATER_NAMES.fullmatch(folded(self._looks[at].name)) for at in ids):
+            return True
+        # Among the first rows of a table by day, series differ and dates hardly do.
+        return len(set(dates)) >= (10 if date > max(values) else 0.98 * len(dates))
+
     def _free(self, taken: list[int]) -> list[int]:
         return [at for at, look in enumerate(self._looks) if at not in taken and not look.filler]
 
@@ -111,7 +186,7 @@ class Guesser:
         name = self._looks[place].name
         if _ID_NAMES.fullmatch(name) or _MODE_NAMES.fullmatch(folded(name)):
             return True
-        return bool(_STAMP_NAMES.fullmatch(folded(name)))
+        return bool(_STAMP_NAMES.fullmatch(folded(name)) or _CODE_NAMES.fullmatch(folded(name)))
 
     def _is_stamp(self, place: int) -> bool:
         look = self._looks[place]

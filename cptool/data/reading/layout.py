@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from cptool.data.calendar.parts import PARTS, in_order
 from cptool.data.columns import VARIABLE, Columns, Schema, find_column, folded
 from cptool.data.formats.table import TableFile
 from cptool.data.reading.guessing import Guesser, NotObvious
-from cptool.data.times import PARTS, holds_dates
+from cptool.data.times import holds_dates, holds_weeks
 from cptool.entries import MAX_MODES
 from cptool.errors import CptoolError
 
@@ -35,6 +36,10 @@ class Layout:
 
 def resolve(table: TableFile, columns: Columns) -> Layout:
     declared = table.declared
+    if not columns.like:
+        names = table.sample.schema.names
+        index, value = (_spelled_out(it, names) for it in (columns.index, columns.value))
+        columns = replace(columns, index=index, value=value)
     if declared and not (columns.index or columns.value or columns.time):
         columns = replace(declared, missing=columns.missing).columns(columns)
     elif declared and not columns.like:
@@ -47,6 +52,19 @@ def resolve(table: TableFile, columns: Columns) -> Layout:
             "name fewer columns with --index"
         )
     return layout
+
+
+def _spelled_out(asked: Sequence[str], names: Sequence[str]) -> tuple[str, ...]:
+    """Columns as they were asked for, with all that each FIRST..LAST stands for."""
+    columns: list[str] = []
+    for name in asked:
+        ends = [find_column(names, end) for end in name.split("..")]
+        found = [place for place in ends if place is not None]
+        if name not in names and len(ends) == len(found) == 2 and found[0] <= found[1]:
+            columns += names[found[0] : found[1] + 1]
+        else:
+            columns.append(name)
+    return tuple(columns)
 
 
 def _completed(columns: Columns, declared: Schema) -> Columns:
@@ -107,16 +125,14 @@ class _Resolver:
         if self._columns.like and any(self._find(name) is None for name in asked):
             asked = asked if self._find("time") is None else ("time",)
         places = self._places(asked)
-        parts = [folded(self._names[place]) for place in places]
         if len(places) > len(PARTS):
             raise self._error(f"--time takes at most {' '.join(PARTS)}")
-        if len(parts) < 2 or not set(parts) <= set(PARTS):
+        if len(places) < 2 or holds_dates([self._table.sample.column(places[0])]):
             return places
-        if holds_dates([self._table.sample.column(places[0])]):
-            return places
-        if set(parts) != set(PARTS[: len(parts)]):
-            raise self._error(f"--time needs its parts from the year down: {' '.join(PARTS)}")
-        return [places[parts.index(part)] for part in PARTS[: len(parts)]]
+        try:
+            return [places[at] for at in in_order([self._names[place] for place in places])]
+        except CptoolError as error:
+            raise self._error(str(error)) from None
 
     def _guess(self, layout: Layout) -> None:
         guesser = Guesser(self._table)
@@ -142,6 +158,7 @@ class _Resolver:
             dates=bool(times) and holds_dates(times),
             names=tuple(self._names),
             missing=self._columns.missing,
+            weeks=bool(times) and holds_weeks(times[0], self._names[layout.time[0]]),
         )
         for name in names(layout.used):
             if self._names.count(name) > 1 or schema.modes.count(name) > 1:

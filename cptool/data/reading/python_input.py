@@ -1,5 +1,6 @@
 """Ids, times and values from DataFrames, arrays and lists."""
 
+import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -8,13 +9,17 @@ import numpy as np
 import pyarrow as pa
 
 from cptool.data.arrays import is_text, text_array, to_arrow
+from cptool.data.calendar.parts import in_order
 from cptool.data.columns import Schema, find_column, unnamed
 from cptool.data.formats.table import CellError
-from cptool.data.ids import as_ids, id_text
+from cptool.data.ids import as_ids, id_fault, id_text
+from cptool.data.missing_codes import CodeFinder
 from cptool.data.numbers import NumberReader
-from cptool.data.times import TimeReader, holds_dates
+from cptool.data.times import TimeReader, holds_dates, holds_weeks
 from cptool.entries import Array
 from cptool.errors import CptoolError
+
+logger = logging.getLogger("cptool")
 
 # pyarrow converts Python objects several times as fast, but imports pandas to do so.
 _WORTH_PANDAS = 100_000
@@ -24,13 +29,17 @@ def schema_from_python(X: Any, y: Any = None, time: Sequence[str | int] = ()) ->
     """Every column of X is a mode, except those in `time`. Several columns of y are variables."""
     names, columns = _columns(X)
     times = [_place(names, name) for name in time]
-    value = ("value",) if y is None or np.ndim(y) < 2 else tuple(_columns(y)[0])
+    sample = [to_column(columns[place][:100]) for place in times]
+    if len(times) > 1 and not holds_dates(sample[:1]):
+        times = [times[at] for at in in_order([names[place] for place in times])]
+    value = ("value",) if y is None or dimensions(y) < 2 else tuple(_value_columns(y)[0])
     return Schema(
         index=tuple(name for place, name in enumerate(names) if place not in times),
         value=value,
         time=tuple(names[place] for place in times),
-        dates=bool(times) and holds_dates([to_column(columns[place][:100]) for place in times]),
+        dates=bool(times) and holds_dates(sample),
         names=tuple(names),
+        weeks=len(times) == 1 and holds_weeks(sample[0], names[times[0]]),
     )
 
 
@@ -44,47 +53,98 @@ def read_python(
     if y is None and len(columns) > len(index + schema.time):
         index = schema.modes if find_column(names, schema.modes[-1]) is not None else index
     picked = [to_column(columns[place]) for place in _places(names, index + schema.time, schema)]
+    for name, column in zip(index, picked, strict=False):
+        if fault := id_fault(column):
+            raise CptoolError(f"column {name}: {fault}")
+    ids = [as_ids(column) for column in picked[: len(index)]]
     try:
-        time = TimeReader(schema.dates).read(picked[len(index) :]) if schema.time else None
+        time = TimeReader(schema).read(picked[len(index) :]) if schema.time else None
         if time is not None and np.isnan(time).any():
             raise CellError(int(np.isnan(time).argmax()), "the time is missing")
-        values = None if y is None else _values(y, len(picked[0]), schema)
+        values = None if y is None else _values(y, len(picked[0]), ids, schema)
     except CellError as error:
         raise CptoolError(f"row {error.row} (from 0): {error}") from None
-    return [as_ids(column) for column in picked[: len(index)]], time, values
+    return ids, time, values
+
+
+def dimensions(data: Any) -> int:
+    """Without converting a frame to an array, as `np.ndim` does to those that are not pandas'."""
+    if isinstance(data, pa.Array | pa.ChunkedArray):
+        return 1
+    try:
+        return len(data.shape) if hasattr(data, "shape") else np.ndim(data)
+    except ValueError:
+        raise CptoolError("the rows differ in length") from None
 
 
 def to_column(values: Any) -> pa.Array:
     """An Arrow array from one column of any kind. Mixed values become their text."""
     if isinstance(values, pa.ChunkedArray):
-        return values.combine_chunks()
+        values = values.combine_chunks()
     if isinstance(values, pa.Array):
-        return values
-    if isinstance(values, np.ndarray) and values.dtype.kind in "iuf":
-        return to_arrow(values.astype(values.dtype.newbyteorder("="), copy=False))
-    if hasattr(values, "iloc") and values.dtype != object:
-        return to_column(pa.array(values))
+        return _without_views(values)
+    if isinstance(values, np.ndarray):
+        if np.ma.is_masked(values):
+            return to_column(values.data).take(_unmasked(values))
+        values = np.asarray(values)
+        if values.dtype.kind in "iuf":
+            kind = np.float64 if values.dtype == np.longdouble else values.dtype.newbyteorder("=")
+            return to_arrow(values.astype(kind, copy=False))
+        if values.dtype.kind == "m":
+            return to_arrow(values / np.timedelta64(1, "s"))
+    elif hasattr(values, "iloc"):
+        values = values.sparse.to_dense() if hasattr(values, "sparse") else values
+        with suppress(pa.ArrowException):  # complex numbers, or categories of mixed types
+            if values.dtype != object:
+                return to_column(pa.array(values))
+    elif hasattr(values, "__arrow_c_stream__"):
+        return to_column(pa.chunked_array(values))
     if len(values) > _WORTH_PANDAS:
         with suppress(pa.ArrowException, TypeError, OverflowError):  # mixed types
-            if is_text((column := to_column(pa.array(values))).type) or values.dtype != object:
+            column = to_column(pa.array(values))
+            if is_text(column.type) or str(getattr(values, "dtype", "object")) != "object":
                 return column
     return text_array(map(id_text, values))
 
 
+def _unmasked(values: Any) -> pa.Array:
+    """The row numbers of a masked array, with nulls where it is masked."""
+    return pa.array(np.arange(len(values)), mask=values.mask)
+
+
+def _without_views(column: pa.Array) -> pa.Array:
+    """polars gives text as views, which few of Arrow's functions take."""
+    if pa.types.is_dictionary(column.type):
+        return column.cast(pa.dictionary(pa.int32(), _without_views(column.dictionary[:0]).type))
+    plain = {pa.string_view(): pa.string(), pa.binary_view(): pa.binary()}
+    return next((column.cast(to) for view, to in plain.items() if column.type == view), column)
+
+
 def _columns(table: Any) -> tuple[list[str], list[Any]]:
-    if isinstance(table, pa.Table | pa.RecordBatch):
-        return table.schema.names, table.columns
     if hasattr(table, "iloc") and table.ndim == 2:
         columns = [table.iloc[:, place] for place in range(table.shape[1])]
         if all(isinstance(name, str) for name in table.columns):
             return [name.strip() for name in table.columns], columns
+    elif hasattr(table, "__arrow_c_stream__") and len(getattr(table, "shape", "..")) == 2:
+        table = pa.table(table)
+        return [name.strip() for name in table.schema.names], table.columns
     else:
         # Object type keeps a list's integers exact beside its floats and text.
-        array = np.asarray(table, None if hasattr(table, "dtype") else object)
+        array = np.asanyarray(table, None if hasattr(table, "dtype") else object)
         if array.ndim != 2 or not array.shape[1]:
-            raise CptoolError(f"expected a row per entry and a column per mode, not {array.shape}")
-        columns = list(array.T)
+            found = array.shape or type(table).__name__
+            raise CptoolError(f"expected a row per entry and a column per mode, not {found}")
+        columns = list((np.asarray(array) if isinstance(array, np.matrix) else array).T)
     return [unnamed(place) for place in range(len(columns))], columns
+
+
+def _value_columns(y: Any) -> tuple[list[str], list[Any]]:
+    """Those of a pivot table are named by its ids, whatever their type."""
+    names, columns = _columns(y)
+    if hasattr(y, "iloc"):
+        counted = set(y.columns) == set(range(len(columns)))
+        names = [unnamed(int(name)) if counted else id_text(name) for name in y.columns]
+    return names, columns
 
 
 def _place(names: Sequence[str], name: str | int) -> int:
@@ -107,16 +167,21 @@ def _places(names: list[str], wanted: tuple[str, ...], schema: Schema) -> list[i
     return [order.index(name) for name in wanted]
 
 
-def _values(y: Any, count: int, schema: Schema) -> Array:
-    if np.ndim(y) == 0 or len(y) != count:
+def _values(y: Any, count: int, ids: list[pa.Array], schema: Schema) -> Array:
+    if not dimensions(y) or (y.shape[0] if hasattr(y, "shape") else len(y)) != count:
         raise CptoolError(f"X has {count:,} rows, and y must have as many")
-    if np.ndim(y) == 1:
-        columns = [y if hasattr(y, "type") or hasattr(y, "iloc") else np.asarray(y)]
+    if isinstance(y, list | tuple):
+        y = np.asarray(y)
+    if dimensions(y) == 1:
+        columns = [y]
     else:
-        names, columns = _columns(y if hasattr(y, "columns") else np.asarray(y))
+        names, columns = _value_columns(y)
         if schema.wide and hasattr(y, "columns"):
             columns = [columns[_place(names, name)] for name in schema.value]
     if len(columns) != len(schema.value):
         raise CptoolError(f"y must have {len(schema.value)} column(s), not {len(columns)}")
-    reader = NumberReader(".", schema.missing)
-    return np.column_stack([reader.read(to_column(column)) for column in columns])
+    reader, codes = NumberReader(".", schema.missing), CodeFinder(schema.value, schema.missing)
+    values = codes.without_codes([reader.read(to_column(column)) for column in columns], ids)
+    for remark in codes.remarks():
+        logger.warning(remark)
+    return np.column_stack(values)

@@ -1,7 +1,7 @@
 """One file's cells turned into ids, times and values."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import partial
 
@@ -12,7 +12,8 @@ from cptool.data.arrays import decoded, distinct, to_arrow
 from cptool.data.columns import Columns
 from cptool.data.formats.opening import open_table
 from cptool.data.formats.table import Batch, CellError
-from cptool.data.ids import as_ids
+from cptool.data.ids import as_ids, id_fault
+from cptool.data.missing_codes import CodeFinder
 from cptool.data.numbers import NumberReader
 from cptool.data.reading.layout import resolve
 from cptool.data.reading.totals import blank_cells, total_rows
@@ -29,38 +30,39 @@ _CELLS_AT_ONCE = 1 << 20
 class Reader:
     """Reads a file once, by `rows` or by `blocks`."""
 
-    def __init__(self, name: str, columns: Columns) -> None:
-        self.table = open_table(name, columns)
+    def __init__(self, name: str, columns: Columns, partitions: Collection[str] = ()) -> None:
+        self.table = open_table(name, columns, partitions)
         try:
             self.layout = resolve(self.table, columns)
         except BaseException:
             self.table.close()
             raise
         self.schema = self.layout.schema
-        missing = self.schema.missing if columns.missing is None else columns.missing
+        missing = self.schema.columns(columns).missing
         mark = columns.decimal or self.table.decimal
         self._numbers = NumberReader(mark, missing, doubt_points=self.table.separator == ";")
-        self._times = TimeReader(self.schema.dates, columns.date_order, mark)
+        self._times = TimeReader(self.schema, columns.date_order, mark)
         self._remarked: set[str] = set()
         self._wanted: list[int] = []
 
-    def rows(self) -> Iterator[Rows]:
+    def rows(self, codes: CodeFinder | None = None) -> Iterator[Rows]:
         if not self.layout.value:
             self.table.close()
             raise CptoolError(self.layout.no_value)
         for batch in self._batches(self.layout.used):
-            values = self._values(batch)
             ids = self._ids(batch)
+            values = self._values(batch, ids, codes)
             if self.layout.variable is not None:
                 ids.append(self._variables(batch)[0])
             rows = readings(ids, values, self._time(batch, values), self.schema.value)
             rows.paused = batch.paused
             yield rows
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self, codes: CodeFinder | None = None) -> Iterator[Block]:
         for batch in self._batches(list(range(self.table.sample.num_columns))):
-            read_values = partial(self._values_by_variable, batch)
-            yield Block(batch.cells, self._ids(batch), self._time(batch), read_values, batch.paused)
+            ids = self._ids(batch)
+            read_values = partial(self._values_by_variable, batch, ids, codes)
+            yield Block(batch.cells, ids, self._time(batch), read_values, batch.paused)
 
     def _batches(self, wanted: list[int]) -> Iterator[Batch]:
         self._wanted = wanted
@@ -112,11 +114,11 @@ class Reader:
         return ids
 
     def _as_ids(self, column: pa.Array) -> pa.Array:
-        if pa.types.is_nested(column.type):
-            raise CellError(0, f"{column.type} cannot be an id")
+        if fault := id_fault(column):
+            raise CellError(0, fault)
         return as_ids(column)
 
-    def _values(self, batch: Batch) -> Array:
+    def _values(self, batch: Batch, ids: list[pa.Array], codes: CodeFinder | None) -> Array:
         columns = [decoded(self._column(batch, place)) for place in self.layout.value]
         for column in columns[1:]:  # a later column may settle what the first one leaves open
             self._numbers.notice(column)
@@ -124,12 +126,16 @@ class Reader:
         for place, column in zip(self.layout.value, columns, strict=True):
             with self._locating(batch, place):
                 values.append(self._numbers.read(column))
+        if codes and not self.table.prepared and self.layout.variable is None:
+            values = codes.without_codes(values, ids)
         return values[0][:, None] if len(values) == 1 else np.column_stack(values)
 
-    def _values_by_variable(self, batch: Batch) -> Array | None:
+    def _values_by_variable(
+        self, batch: Batch, ids: list[pa.Array], codes: CodeFinder | None
+    ) -> Array | None:
         if not self.layout.value:
             return None
-        values = self._values(batch)
+        values = self._values(batch, ids, codes)
         if self.layout.variable is None:
             return values
         mine = self._variables(batch)[1][:, None] == np.arange(len(self.schema.value))

@@ -2,11 +2,13 @@
 
 import logging
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from cptool.data.columns import Columns
 from cptool.data.datasets.catalogue import NamedDataset, catalogue, find_dataset
+from cptool.data.formats.partitions import partition_names, parts_of
+from cptool.data.missing_codes import CodeFinder
 from cptool.data.reading.merging import merged_by_time
 from cptool.data.reading.reader import Reader
 from cptool.data.rows import Block, Rows
@@ -21,17 +23,24 @@ class Source:
     """Files that share a schema. They can be read again and again, but a pipe only once."""
 
     def __init__(
-        self, files: list[str], columns: Columns, by_time: bool, datasets: list[NamedDataset]
+        self,
+        files: list[str],
+        columns: Columns,
+        by_time: bool,
+        datasets: list[NamedDataset],
+        partitions: Collection[str] = (),
     ) -> None:
         self.files = files
         self.datasets = datasets
         self.test_share = datasets[0].test_share if len(datasets) == len(files) == 1 else None
-        self._unread: Reader | None = Reader(files[0], columns)
+        self._partitions = partitions
+        self._unread: Reader | None = Reader(files[0], columns, partitions)
         self.schema = self._unread.schema
         self._first_columns, self._columns = columns, self.schema.columns(columns)
         self._by_time = by_time and bool(self.schema.time) and len(files) > 1
         self._reading = [self._unread]
         self._finished = 0
+        self._remarked: set[str] = set()
         if self._unread.layout.guessed:
             logger.info(_choice(self._unread))
 
@@ -43,22 +52,32 @@ class Source:
 
     def rows(self) -> Iterator[Rows]:
         """The readings, with missing values skipped and counted."""
+        codes = CodeFinder(self.schema.value, self._columns.missing)
         if self._by_time:
             self._reading, self._finished = list(map(self._open, range(len(self.files)))), 0
-            yield from merged_by_time([reader.rows() for reader in self._reading])
+            yield from merged_by_time([reader.rows(codes) for reader in self._reading])
         else:
             for reader in self._one_by_one():
-                yield from reader.rows()
+                yield from reader.rows(codes)
+        self._remark(codes.remarks())
 
     def tables(self) -> Iterator[Block]:
         """Every row as it was written, file after file."""
+        codes = CodeFinder(self.schema.value, self._columns.missing)
         for reader in self._one_by_one():
-            yield from reader.blocks()
+            yield from reader.blocks(codes)
 
     def all_rows(self) -> Rows:
         if not any(parts := list(self.rows())):
             raise CptoolError(f"there are no entries in {', '.join(self.files)}")
         return Rows.join(parts)
+
+    def _remark(self, remarks: list[str]) -> None:
+        """Once, however often the source is read."""
+        for remark in remarks:
+            if remark not in self._remarked:
+                self._remarked.add(remark)
+                logger.warning(remark)
 
     def _one_by_one(self) -> Iterator[Reader]:
         for number in range(len(self.files)):
@@ -68,11 +87,11 @@ class Source:
     def _open(self, number: int) -> Reader:
         name = self.files[number]
         if number:
-            return Reader(name, self._columns)
+            return Reader(name, self._columns, self._partitions)
         if self._unread is None and (name == "-" or not Path(name).is_file()):
             raise CptoolError("a pipe can be read only once; save it to a file first")
-        reader, self._unread = self._unread or Reader(name, self._first_columns), None
-        return reader
+        reader, self._unread = self._unread, None
+        return reader or Reader(name, self._first_columns, self._partitions)
 
 
 def open_source(
@@ -82,7 +101,7 @@ def open_source(
     mirror: Name | None = None,
     by_time: bool = False,
 ) -> Source:
-    """Open files, data sets by name (prepared on first use), or "-" for standard input.
+    """Open files, folders, data sets by name (prepared on first use), or "-" for standard input.
 
     `by_time` merges several files by their time column, and not one after another.
     """
@@ -98,17 +117,23 @@ def open_source(
             from cptool.data.datasets.preparing import prepared
 
             files[number] = str(prepared(dataset, data_dir, mirror))
-    return Source(files, columns or Columns(), by_time, list(filter(None, datasets)))
+    parts = [part for name in files for part in (parts_of(name) if _is_folder(name) else [name])]
+    partitions = partition_names(parts, files)
+    return Source(parts, columns or Columns(), by_time, list(filter(None, datasets)), partitions)
+
+
+def _is_folder(name: str) -> bool:
+    return name != "-" and Path(name).is_dir()
 
 
 def _dataset_for(name: str) -> NamedDataset | None:
-    """None for a file, which wins over a data set of the same name."""
+    """None for a file, which wins over a data set of the same name, or a folder, which does not."""
     if name == "-" or (Path(name).exists() and not Path(name).is_dir()):
         return None
     if dataset := find_dataset(name):
         return dataset
     if Path(name).is_dir():
-        raise CptoolError(f"{name} is a folder; name its files, as in {Path(name) / '*'}")
+        return None
     raise CptoolError(f"there is no file {name}, and the data sets are {', '.join(catalogue())}")
 
 

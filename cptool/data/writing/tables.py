@@ -11,8 +11,9 @@ from typing import BinaryIO
 import pyarrow as pa
 from pyarrow import csv
 
-from cptool.data.arrays import decoded, holds_any, is_text, text_array
+from cptool.data.arrays import decoded, holds_any, is_extension, is_text, text_array
 from cptool.data.formulas import guarded
+from cptool.data.ids import as_ids
 from cptool.errors import CptoolError
 from cptool.files import replacing
 from cptool.text import printable
@@ -101,6 +102,8 @@ def _spelled_out(texts: pa.Array) -> pa.Array:
 
 
 def _cells(column: pa.Array) -> pa.Array:
-    if pa.types.is_nested(column.type) or "binary" in str(column.type):
+    if is_extension(column.type):
+        column = as_ids(column)
+    elif pa.types.is_nested(column.type) or "binary" in str(column.type):
         column = text_array("" if cell is None else str(cell) for cell in column.to_pylist())
     return guarded(column.cast(pa.string())) if is_text(column.type) else column

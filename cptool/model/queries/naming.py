@@ -62,7 +62,7 @@ def find_nodes(
         if encoder.timed and _is_time(encoder, name):
             if len(ids) > 1:
                 raise CptoolError("give one time, not several")
-            time = parse_time(ids[0], encoder.schema.dates)
+            time = parse_time(ids[0], encoder.schema)
         else:
             mode = find_mode(encoder, name)
             nodes[mode] = _find(encoder, mode, ids)
@@ -71,7 +71,7 @@ def find_nodes(
 
 def _find(encoder: Encoder, mode: int, ids: list[Any]) -> Named:
     if mode == encoder.time_mode:
-        times = np.array([parse_time(time, encoder.schema.dates) for time in ids])
+        times = np.array([parse_time(time, encoder.schema) for time in ids])
         keys, labels = to_arrow(times), format_times(times, encoder.schema.dates)
     else:
         keys = labels = text_array(map(id_text, ids))

@@ -2,10 +2,17 @@
 
 import datetime
 import gzip
+import os
+import subprocess
+import sys
+import uuid
+from pathlib import Path
 
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import scipy.io
 import scipy.sparse
@@ -13,6 +20,7 @@ import scipy.sparse
 from cptool.data.reading.source import open_source
 from cptool.errors import CptoolError
 
+ROOT = str(Path(__file__).parents[3])
 TNS = "1 1 1 4\n2 1 2 6\n2 3 1 1.5\n"
 TNS_ENTRIES = [("1", "1", "1", 4), ("2", "1", "2", 6), ("2", "3", "1", 1.5)]
 
@@ -156,3 +164,73 @@ def test_a_missing_file_is_named_before_any_is_read(write, tmp_path):
         open_source([write("a,x,1"), "nowhere.csv"])
     with pytest.raises(CptoolError, match="is a folder"):
         open_source(tmp_path)
+
+
+MATRIX = "%%MatrixMarket matrix coordinate {} general\n% made by Fortran\n3 3 1\n2 1 {}\n"
+
+
+@pytest.mark.parametrize(("kind", "cell"), [("real", "+1.25D+02"), ("integer", "1.25e2")])
+def test_matrix_market_numbers_are_read_to_their_end(read, kind, cell):
+    assert read(MATRIX.format(kind, cell), "m.mtx") == [("2", "1", 125)]
+    assert read(gzip.compress(MATRIX.format(kind, cell).encode()), "m.gz") == [("2", "1", 125)]
+
+
+@pytest.mark.parametrize(("kind", "cell"), [("real", "1,5"), ("real", "1 5"), ("pattern", "5")])
+def test_matrix_market_entries_that_would_be_read_in_part_are_located(read, kind, cell):
+    with pytest.raises(CptoolError, match="line 4"):
+        read(MATRIX.format(kind, cell), "m.mtx")
+
+
+SUBS, VALS = np.array([[1, 1, 1], [2, 1, 2], [2, 3, 1], [4, 1, 1]]), [4, 6, 1.5, 0]
+
+
+@pytest.mark.parametrize(
+    "held",
+    [
+        {"subs": SUBS, "vals": VALS, "size": [4, 3, 2]},
+        {"idx": SUBS.T.astype(float), "y": VALS},
+        {"X": {"subs": SUBS, "vals": VALS, "size": [4, 3, 2]}},
+    ],
+)
+def test_subscripts_and_values_in_a_mat_file_are_a_sparse_tensor(tmp_path, entries, held):
+    scipy.io.savemat(tmp_path / "t.mat", held)
+    assert entries(tmp_path / "t.mat") == [*TNS_ENTRIES, ("4", "1", "1", 0)]
+
+
+def test_what_may_be_subscripts_is_not_taken_for_a_matrix(tmp_path, entries):
+    scipy.io.savemat(tmp_path / "t.mat", {"A": np.tile(SUBS, (10, 1)), "b": VALS * 10})
+    with pytest.raises(CptoolError, match="subs and vals"):
+        entries(tmp_path / "t.mat")
+    assert len(entries(tmp_path / "t.mat", part="A")) == 120
+
+
+def test_uuids_periods_and_intervals_are_ids_as_they_print(tmp_path):
+    key = uuid.UUID(int=2**127 + 5)
+    month, band = pd.Period("2021-03"), pd.Interval(0, 5)
+    table = pa.table(pd.DataFrame({"month": [month], "band": [band], "value": [2.0]}))
+    keys = pa.array([key.bytes], pa.binary(16)).cast(pa.uuid())
+    pq.write_table(table.append_column("key", keys), tmp_path / "t.parquet")
+    # A process of its own, in which pandas has not yet taught Arrow its types.
+    line = [sys.executable, "-m", "cptool", "prepare", "t.parquet", "--out", "out.parquet"]
+    subprocess.run(line, cwd=tmp_path, check=True, env=os.environ | {"PYTHONPATH": ROOT})
+    (row,) = pq.read_table(tmp_path / "out.parquet").to_pylist()
+    assert row == {"month": "2021-03", "band": "(0, 5]", "key": str(key), "value": 2}
+
+
+@pytest.mark.parametrize("state", ["hidden", "veryHidden"])
+def test_a_hidden_sheet_is_read_only_by_name(tmp_path, entries, state):
+    book = openpyxl.Workbook()
+    book.active.append(["secret", "x", 1])
+    book.create_sheet("Data").append(["a", "x", 2])
+    book.active = 1
+    book["Sheet"].sheet_state = state
+    book.save(path := tmp_path / "t.xlsx")
+    assert entries(path) == entries(path, part="1") == [("a", "x", 2)]
+    assert entries(path, part="Sheet") == [("secret", "x", 1)]
+
+
+def test_ids_that_a_float_has_rounded_are_refused(tmp_path, entries):
+    ids = np.array([2**24, 2**24 + 1], np.float32)
+    pd.DataFrame({"user": ids, "item": "x", "value": 1}).to_parquet(tmp_path / "t.parquet")
+    with pytest.raises(CptoolError, match="column user: float32 cannot tell ids"):
+        entries(tmp_path / "t.parquet")

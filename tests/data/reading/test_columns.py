@@ -20,6 +20,10 @@ from cptool.errors import CptoolError
         "userId,movieId,rating,timestamp / 1,1193,5,978300760",
         "timestamp,userId,movieId,rating / 978300760,1,1193,5",
         "user_id,item_id,plays,time / 1,1193,5,978300760",
+        "user_id:token\titem_id:token\trating:float\ttimestamp:float / 1\t1193\t5\t978300760",
+        "day,who,what,stars / 2005-09-06,1,1193,5",
+        "who,what,rating,rated_at / 1,1193,5,978300760",
+        "who,what,rating,when / 1,1193,5,6 Sep 2005 08:30",
     ],
 )
 def test_a_timestamp_beside_a_rating_is_neither_value_nor_mode(read, content):
@@ -35,6 +39,9 @@ def test_a_timestamp_beside_a_rating_is_neither_value_nor_mode(read, content):
         ("userid,itemid,rating,Place / 1,tt1,2,NA / 1,tt2,3,Home", "userid itemid Place", "rating"),
         ("site,gas,timestamp,value / a,x,978300760,1", "site gas timestamp", "value"),
         ("a,x,y,1500000000", "col1 col2 col3", "col4"),
+        ("customer,bought,sku / 11,1,5001 / 11,0,5002", "customer sku", "bought"),
+        ("x,y,z / 1,1,1200 / 1,2,1300 / 2,1,3100", "x y", "z"),
+        ("site,date,rating / a,2024-01-02,1", "site date", "rating"),
     ],
 )
 def test_the_obvious_columns_are_picked(write, content, index, value):
@@ -57,6 +64,13 @@ def test_the_choice_is_remarked_on(read, caplog):
         ("a,1.5,2.5 / b,0.5,3.5", "--value"),
         ("country,2019,2020,2021 / Chad,1,2,3", "--value.*2 2019"),
         ("site,day,value,error / a,1,2,0.25", "--index"),
+        ("who,liked,what / 11,1,501 / 11,0,72 / 11,1,9", "--value"),
+        ("who,pieces,what / 11,12,5001 / 12,3,5002", "--value"),
+        ("user,500,503,506 / 1,3,0,3 / 7,2,4,0", "matrix.* user --value 500..506, and --missing 0"),
+        ("user,9,4 / 1,3,1 / 7,2,4", "matrix.*--index user --value 9..4"),
+        (",1,2,3 / ann,3,,3 / bo,2,4,1", "matrix.*--index col1 --value 1..3"),
+        ("film,70,80,60 / a,3,1,3 / b,2,4,1 / c,1,1,1", "matrix.*--index film --value 70..60"),
+        ("name,Up,Old Road / a,3,1 / b,2,4", "matrix.*--value 'Up..Old Road'"),
     ],
 )
 def test_an_unclear_table_lists_its_columns(read, content, advice):
@@ -135,3 +149,31 @@ def test_a_wider_file_with_no_header_is_not_read_as_the_earlier_one(write, entri
     files = [write("1 1 1 0.5 / 2 1 2 1.5", "a.tns"), write("1 1 1 2 0.5 / 2 1 2 3 1.5", "b.tns")]
     with pytest.raises(CptoolError, match="has 5 columns where the earlier data had 4"):
         entries(files)
+
+
+def test_a_range_of_columns_reads_a_matrix(read):
+    content = "user,3,1,2 / 7,5,0,1 / 8,0,4,0"
+    expected = [("7", "3", 5), ("7", "2", 1), ("8", "1", 4)]
+    assert read(content, index="user", value="3..2", missing="0") == expected
+
+
+def test_numbers_above_a_column_of_dates_are_names(write):
+    path = write("stamp,001,002 / 2014/05/01 01:00,138,89 / 2014/05/01 02:00,124,85")
+    schema = open_source(path, Columns(index=("1",), value=("2..3",))).schema
+    assert (schema.index, schema.value) == (("stamp",), ("001", "002"))
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "modes"),
+    [
+        ("", "{n},{m},3,{day}", 2),
+        ("user,song,day,plays", "{n},{m},{day},3", 2),
+        ("shop,product,day,sold", "a,x,{day},3", 3),
+        ("shop,product,sold,day", "s{n},p{m},3,2024-01-01", 3),
+    ],
+)
+def test_a_date_is_a_mode_only_if_cells_need_it(write, header, row, modes):
+    days = np.datetime64("2024-01-01") + np.arange(60)
+    rows = [row.format(n=n // 6, m=n % 6, day=day) for n, day in enumerate(days)]
+    rows = [row.replace(",", ",x", 1) if "user" in header else row for row in rows]
+    assert len(open_source(write("\n".join([header, *rows]))).schema.index) == modes

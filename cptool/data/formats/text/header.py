@@ -1,15 +1,24 @@
 """Finding where a table starts: its titles, its header if it has one, and its first row."""
 
 import itertools
+import logging
 import re
 from typing import NamedTuple
 
+from cptool.data.calendar.dates import is_date
 from cptool.data.columns import Columns, folded, unnamed
-from cptool.data.dates import is_date
 from cptool.data.formats.text.dialect import Record, usual_width
 from cptool.data.numbers import any_reading
 
+logger = logging.getLogger("cptool")
+
 _MOST_TITLES = 50
+_MOST_UNIT_ROWS = 3
+_UNIT = re.compile(
+    r"(?i)[\[(].*[\])]|.*[°%/µμ²³].*|deg ?\w*|[kmch]?(m|g|l|s|w|wh|v|a|pa|bar|hz)|[cfk]|pp[mb]|"
+    r"db\w?|eur|usd|gbp|[€$£]|stars|count|pcs|units?"
+)
+_ID_HEADINGS = re.compile(r"(user|customer|item|site|station|sensor|country|region|row)?(id|name)?")
 
 Cells = list[str]
 
@@ -22,7 +31,7 @@ class Top(NamedTuple):
     start: int
 
 
-def find_top(records: list[Record], columns: Columns) -> Top:
+def find_top(records: list[Record], columns: Columns, file: str) -> Top:
     width = usual_width(records)
     rows = [record.cells for record in records]
     start = _count_titles(rows, width, columns)
@@ -34,7 +43,28 @@ def find_top(records: list[Record], columns: Columns) -> Top:
     if not has_header:
         return Top([unnamed(place) for place in range(width)], None, start)
     names = [" ".join(cell.split()) or unnamed(place) for place, cell in enumerate(header)]
-    return Top(names, rows[start], start + 1)
+    units = _count_unit_rows(rows[start + 1 :], width)
+    for record in records[start + 1 : start + 1 + units]:
+        cells = ", ".join(filter(str.strip, record.cells))[:60]
+        logger.info(f"{file}: left out a row of units under the header ({cells}).")
+    return Top(names, rows[start], start + 1 + units)
+
+
+def _count_unit_rows(rows: list[Cells], width: int) -> int:
+    """Rows under the header with no number in them, and words where all later rows have one."""
+    leading = itertools.takewhile(lambda row: not any(map(_is_figure, row)), rows)
+    wordy = list(itertools.islice(leading, _MOST_UNIT_ROWS))
+    figures = _figure_columns(_below(rows, len(wordy) - 1, width)) if wordy else []
+
+    def are_units(cells: Cells) -> bool:
+        if len(cells) != width:
+            return False
+        words = [cells[at].strip() for at in figures if _is_word(cells[at])]
+        ids = [cell for at, cell in enumerate(cells) if at not in figures and _is_word(cell)]
+        # One odd word beside ids is more likely a bad reading, which must not pass in silence.
+        return bool(words) and (len(words) > 1 or not ids or bool(_UNIT.fullmatch(words[0])))
+
+    return len(list(itertools.takewhile(are_units, wordy)))
 
 
 def _below(rows: list[Cells], place: int, width: int) -> list[Cells]:
@@ -51,6 +81,16 @@ def _is_word(cell: str) -> bool:
 
 def _is_number(cell: str) -> bool:
     return bool(re.search(r"\d", cell)) and any_reading(cell) is not None
+
+
+def _is_figure(cell: str) -> bool:
+    return _is_number(cell) or is_date(cell)
+
+
+def _figure_columns(rows: list[Cells]) -> list[int]:
+    """The columns that hold numbers or dates, and no word."""
+    columns = enumerate(zip(*rows, strict=True))
+    return [at for at, it in columns if any(map(_is_figure, it)) and not any(map(_is_word, it))]
 
 
 def _count_titles(rows: list[Cells], width: int, columns: Columns) -> int:
@@ -119,7 +159,35 @@ def _is_clear_header(cells: Cells, below: list[Cells], columns: Columns) -> bool
     count = [str(place) for place in range(len(cells))]
     if cells == ["", *count[:-1]] or (cells == count and len(numeric) < len(cells)):
         return True
-    return _are_years(list(itertools.dropwhile(_is_word, cells))) and _is_word(cells[0])
+    if _are_years(list(itertools.dropwhile(_is_word, cells))) and _is_word(cells[0]):
+        return True
+    return _heads_a_matrix(cells, below)
+
+
+def _heads_a_matrix(cells: Cells, below: list[Cells]) -> bool:
+    """Whether a row is a corner such as "user", and then numbers that are the ids of columns."""
+    names = [cell.strip() for cell in cells if _is_number(cell)]
+    corner, first = cells[0].strip(), [row[0].strip() for row in below]
+    if len(set(names)) < len(names) or _is_figure(corner) or corner in first:
+        return False
+    if not all(cell.strip() for cell in cells[1:]) or any(map(is_date, cells)):
+        return False
+    words = [at for at in _figure_columns(below) if _is_word(cells[at])]
+    if any(not re.search(r"\d", cells[at]) and is_date(below[0][at]) for at in words):
+        return True
+    if len(names) < 2 or len(words) + len(names) < len(cells) - 1:
+        return False
+    if corner and _ID_HEADINGS.fullmatch(folded(corner)):
+        return True
+    if not all(name.isdecimal() for name in names) or len(names) < 3:
+        return False
+    # Else the columns of a matrix hold the same kind of thing, and their ids are none of that.
+    cells_below = [any_reading(cell) for row in below for cell in row[-len(names) :]]
+    readings = [number for number in cells_below if number is not None and number == number]
+    ids = list(map(int, names))
+    apart = len(below) > 2 and bool(readings) and min(ids) > max(readings)
+    labelled = not corner or (0 in words and not re.search(r"\d", corner))
+    return apart or (labelled and ids == sorted(ids)) or all(name[0] == "0" for name in names)
 
 
 def _are_years(cells: Cells) -> bool:

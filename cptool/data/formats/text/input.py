@@ -1,19 +1,18 @@
 """Text from a file or a pipe, in pieces of whole lines."""
 
 import codecs
-import gzip
 import io
 import os
 import select
 import stat
 import sys
 import time
-import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from cptool.data.formats.text.unpacking import DAMAGE, ZIP, unpacked
 from cptool.errors import CptoolError
 
 MAX_LINE = 1 << 20
@@ -21,7 +20,7 @@ MAX_LINE = 1 << 20
 
 PIECE_BYTES = 1 << 20
 PAUSE_SECONDS = 0.25
-_BINARY_FORMATS = (b"PAR1\x15", b"PK\x03\x04", b"\x93NUMPY")
+_BINARY_FORMATS = (b"PAR1\x15", ZIP, b"\x93NUMPY")
 _CURE = "name its encoding with --encoding, such as cp1252, or save it as UTF-8"
 
 
@@ -41,9 +40,10 @@ class LineFault(Exception):
 
 
 class TextInput:
-    """A file, perhaps gzipped, or "-" for standard input."""
+    """A file, perhaps compressed, or "-" for standard input. `start` has its first bytes."""
 
-    def __init__(self, name: str, encoding: str | None) -> None:
+    def __init__(self, name: str, encoding: str | None, member: str | None = None) -> None:
+        self.name = "standard input" if name == "-" else name
         self._owned = name != "-"
         self._file: Any = Path(name).open("rb") if self._owned else sys.stdin.buffer  # noqa: SIM115
         self._size, self._live = None, False
@@ -53,9 +53,15 @@ class TextInput:
             self._live = self._size is None and os.name == "posix"
         if not hasattr(self._file, "peek"):
             self._file = io.BufferedReader(self._file)
-        self._stream = self._file
-        if self._file.peek(2).startswith(b"\x1f\x8b"):
-            self._stream, self._live = gzip.GzipFile(fileobj=self._file), False
+        try:
+            self._stream = unpacked(self._file, self.name, member)
+            self.start: bytes = self._stream.peek(512)
+        except (*DAMAGE, CptoolError) as error:
+            self.close()
+            if isinstance(error, CptoolError):
+                raise
+            raise CptoolError(f"{self.name}: {_damaged(error)}") from error
+        self._live &= self._stream is self._file
         self._encoding = encoding
 
     @property
@@ -73,23 +79,23 @@ class TextInput:
 
     def pieces(self) -> Iterator[Piece]:
         rest = ""
-        try:
-            for text, paused in self._texts():
-                text = rest + text
-                end = text.rfind("\n") + 1
-                if (text.find("\n") if end else len(text)) > MAX_LINE:
-                    raise LineFault(0, f"the line is longer than {MAX_LINE:,} characters")
-                rest = text[end:]
-                yield Piece(text[:end], paused)
-        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-            raise LineFault(0, f"the gzip data is cut short or damaged ({error})") from error
+        for text, paused in self._texts():
+            text = rest + text
+            end = text.rfind("\n") + 1
+            if (text.find("\n") if end else len(text)) > MAX_LINE:
+                raise LineFault(0, f"the line is longer than {MAX_LINE:,} characters")
+            rest = text[end:]
+            yield Piece(text[:end], paused)
         if rest:
             yield Piece(rest + "\n")
 
+    def whole(self) -> str:
+        return "".join(text for text, _ in self._texts())
+
     def _texts(self) -> Iterator[tuple[str, bool]]:
-        start = self._stream.peek(2)
-        if start.startswith(_BINARY_FORMATS):
-            raise LineFault(0, "only text is read from a pipe or gzip; name the file itself")
+        start = self.start
+        if start.startswith(_BINARY_FORMATS) or start[257:262] == b"ustar":
+            raise LineFault(0, "only text is read from a pipe or an archive; name the file itself")
         bom = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         encoding = self._encoding or ("utf-16" if bom else "utf-8")
         try:
@@ -109,6 +115,8 @@ class TextInput:
         except UnicodeError as error:
             before = getattr(error, "object", b"")[: getattr(error, "start", 0)]
             raise LineFault(before.count(b"\n"), f"this is not {encoding} text; {_CURE}") from None
+        except DAMAGE as error:
+            raise LineFault(0, _damaged(error)) from error
 
     def _reads(self) -> Iterator[tuple[bytes, bool]]:
         while data := self._stream.read(PIECE_BYTES):
@@ -132,3 +140,7 @@ class TextInput:
 
     def _is_ready(self, seconds: float) -> bool:
         return seconds > 0 and bool(select.select([self._stream], [], [], seconds)[0])
+
+
+def _damaged(error: Exception) -> str:
+    return f"the data is cut short or damaged ({error})"

@@ -31,19 +31,14 @@ from cptool.errors import CptoolError
 
 
 class TextTable(TableFile):
-    def __init__(self, name: str, columns: Columns) -> None:
-        self.name = "standard input" if name == "-" else name
-        self._input = TextInput(name, columns.encoding)
+    def __init__(self, text: TextInput, columns: Columns) -> None:
+        self.name, self._input = text.name, text
         self._pieces = self._input.pieces()
         self._line = 1
         try:
             self._read_top(columns)
         except LineFault as fault:
-            self.close()
             raise self._error(fault) from None
-        except BaseException:
-            self.close()
-            raise
 
     @property
     def fraction_read(self) -> float | None:
@@ -93,7 +88,7 @@ class TextTable(TableFile):
             unclosed = covered < text.count("\n")
             raise LineFault(covered, unclosed_quote() if unclosed else "the file has no rows")
         sizes = size_lines(self.name, text, records, self._dialect)
-        top = find_top(records[sizes:], columns)
+        top = find_top(records[sizes:], columns, self.name)
         self._top, self._names = top, unguarded(text_array(top.names)).to_pylist()
         self.has_header = top.header is not None
         self.value_last = not self.has_header and (bool(sizes) or is_tns(self.name, text))

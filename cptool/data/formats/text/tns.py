@@ -9,7 +9,7 @@ from cptool.data.formats.text.input import LineFault, TextInput
 
 
 def is_tns(name: str, text: str) -> bool:
-    return name.lower().endswith((".tns", ".tns.gz")) or bool(re.match(r"\s*sptensor\s", text))
+    return bool(re.search(r"(?i)\.tns(\.\w+)?$", name) or re.match(r"\s*sptensor\s", text))
 
 
 def size_lines(name: str, text: str, records: list[Record], dialect: Dialect) -> int:

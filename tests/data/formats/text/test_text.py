@@ -1,15 +1,28 @@
 """Text tables as people save them."""
 
+import bz2
 import gzip
+import io
 import logging
+import lzma
 import tracemalloc
+import zipfile
 
+import pyarrow as pa
 import pytest
 
 from cptool.data.reading.source import open_source
 from cptool.errors import CptoolError
 
 CLEAN = [("Nord", "1", 3.5), ("Süd", "2", 4.0)]
+PLAIN = "Nord,1,3.5\nSüd,2,4\n".encode()
+
+
+def zipped(members):
+    with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(zipfile.ZipInfo(name), content)
+    return data.getvalue()
 
 
 @pytest.mark.parametrize(
@@ -40,7 +53,18 @@ CLEAN = [("Nord", "1", 3.5), ("Süd", "2", 4.0)]
         "station,day,value / Nord,1,3.5 / Süd,2,4 / Total,,7.5",
         "station,day,value\rNord,1,3.5\rSüd,2,4\r",
         "station\tday\tvalue\r\nNord\t1\t3,5\r\nSüd\t2\t4\r\n".encode("utf-16"),
-        gzip.compress("Nord,1,3.5\nSüd,2,4\n".encode()),
+        gzip.compress(PLAIN, mtime=0),
+        bz2.compress(PLAIN),
+        lzma.compress(PLAIN),
+        pa.compress(PLAIN, "zstd", asbytes=True),
+        zipped({"data/": "", "data/t.csv": PLAIN, "__MACOSX/data/._t.csv": "\0"}),
+        "Nord 1 0.35D+01 / Süd 2 4.0d+00",
+        "station,day,value / ,,mm / Nord,1,3.5 / Süd,2,4",
+        "station,day,value / name,no.,Rain / ,,Total / Nord,1,3.5 / Süd,2,4",
+        "station,day,value / text,-,[°C] / Nord,1,3.5 / Süd,2,4",
+        '{"s": "Nord", "d": 1, "value": 3.5} /  / {"value": "4", "d": "2", "s": "S\\u00fcd"}',
+        '{"s":"Nord","d":1,"value":3.5} / {"s":"x","d":2} / {"s":"Süd","d":2,"value":4}',
+        '[ / {"s": "Nord", "d": 1, "value": 3.5}, / {"s": "Süd", "d": 2, / "value": 4}]',
     ],
     ids=lambda content: ascii(content[-45:]),
 )
@@ -187,6 +211,11 @@ def test_another_encoding_is_named_and_never_guessed(read):
         (gzip.compress(b"a,x,1\n" * 99)[:-12], "cut short"),
         (gzip.compress(b"PAR1\x15"), "only text"),
         (b"PK\x03\x04rest", "unpack it"),
+        (lzma.compress(PLAIN * 99)[:-20], "cut short"),
+        (b'{"a": 1, "b": 2, "value": 3}\n{"a": 1, "b"', "line 2: this is not JSON"),
+        (b'{"a": 1, "b": 2, "value": 3}\n[1, 2, 3]', "line 2: a row must be an object"),
+        (b'{"a": 1, "b": 2, "value": 3}\n\n{"value": "x"}', "line 3, column value"),
+        (b"u,i,value\na,x,oops\nb,x,1", "line 2, column value"),
     ],
 )
 def test_what_is_not_a_table_is_refused(read, content, cause):
@@ -217,3 +246,12 @@ def test_a_fault_among_comments_is_placed_on_its_line(read):
 
 def test_a_line_of_a_quoted_cell_is_no_comment(read):
     assert read(b'a,b,value\nx,y,1\nx,"y\n# z",2\nx,"w",3\n')[1] == ("x", "y\n# z", 2)
+
+
+def test_one_of_several_members_of_an_archive_is_named(read):
+    archive = zipped({"README": "Hello", "data/t.csv": PLAIN})
+    with pytest.raises(
+        CptoolError, match=r"holds README, data/t\.csv; name one table with --member"
+    ):
+        read(archive)
+    assert read(archive, part="t.csv") == CLEAN
