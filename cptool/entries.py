@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-MAX_MODES = 8
+MAX_MODES = 12
 """The most that any method takes, counting time and the variable."""
 
 UNSEEN = -1

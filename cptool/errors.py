@@ -1,7 +1,7 @@
 """Errors that a user can act on. Their text names the cause and the cure."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from cptool.text import printable
@@ -42,3 +42,9 @@ def undone_on_error(undo: Callable[[], None]) -> Iterator[None]:
     except BaseException:
         undo()
         raise
+
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    """Names for a message, which stays short however many there are."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

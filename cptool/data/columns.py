@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from numbers import Number
 from typing import Any, Self
 
 from cptool.errors import CptoolError
@@ -101,7 +102,7 @@ def _make_tuples(frozen: object, *fields: str) -> None:
     """JSON, TOML and callers also give lists, positions as numbers, or one bare name."""
     for field in fields:
         given = getattr(frozen, field)
-        names = [given] if isinstance(given, str | int | float) else given or ()
+        names = () if given is None else [given] if isinstance(given, str | Number) else given
         object.__setattr__(frozen, field, tuple(map(str, names)))
 
 

@@ -52,6 +52,14 @@ class IdIndex:
         index: int = found.item()
         return index
 
+    def truncate(self, size: int) -> None:
+        """Forget all but the first `size`."""
+        del self._text[self._bounds[size] :], self._bounds[size + 1 :]
+        self._rehash()
+
+    def text(self, index: int) -> str:
+        return self._text[self._bounds[index] : self._bounds[index + 1]].decode()
+
     def texts(self) -> pa.Array:
         buffers = [None, pa.py_buffer(self._bounds.tobytes()), pa.py_buffer(bytes(self._text))]
         return pa.Array.from_buffers(pa.string(), len(self), buffers)

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from cptool.data.arrays import decoded, to_numpy
 from cptool.entries import Array
+from cptool.errors import listed
 
 NO_CODES = "none"
 """As a --missing code, it says that every other number is a reading."""
@@ -20,6 +21,9 @@ _USUAL = re.compile(
     r"-?(9\.?9[9.]*|8{3}[8.]*|7{3}[7.]*|[67]999|9{3,}[78]|3276[678]|65535|214748364[78]|"
     r"4294967295|1e\+(20|3\d)|9\.9\d*e\+3\d|3\.40\d*e\+38|1\.797\d*e\+308)"
 )
+SURE_CODES = frozenset({-999, -999.9, -999.99, -9999, -9999.9, -99999, -999999, -32767, -32768})
+"""Some that are known for codes even with no readings beside them."""
+
 _MOST_PER_END = 3
 _KEPT_ENDS, _KEPT_MIDDLE = 8, 500
 
@@ -75,20 +79,21 @@ class CodeFinder:
         self._dead = {place for place in waiting if np.isnan(columns[place]).all()}
         return columns
 
-    def remarks(self) -> list[str]:
-        """What the user should hear of the codes, and of columns that have no readings."""
+    def remarks(self, cure: str = f"--missing {NO_CODES}") -> list[str]:
+        """What the user should hear of the codes."""
         remarks = []
         for code in sorted(set().union(*self._found)):
             names = [name for name, it in zip(self._names, self._found, strict=True) if code in it]
             remarks.append(
                 f"{_spelled(code)} lies far outside the readings of {listed(names)}, and is taken "
                 f"for a missing value ({sum(found[code] for found in self._found):,} in all). "
-                f"If it is a reading, give --missing {NO_CODES}."
+                f"If it is a reading, give {cure}."
             )
-        if self._dead and len(self._dead) < len(self._names):
-            dead = [self._names[place] for place in sorted(self._dead)]
-            remarks.append(f"There are no readings of {listed(dead)}.")
         return remarks
+
+    def remarks_on_dead_columns(self) -> list[str]:
+        dead = [self._names[place] for place in sorted(self._dead or ())]
+        return [f"There are no readings of {listed(dead)}."] * (0 < len(dead) < len(self._names))
 
     def _cleaned(self, columns: list[Array], ids: Sequence[pa.Array]) -> list[Array]:
         columns = list(columns)
@@ -187,8 +192,3 @@ def _spelled(value: float) -> str:
         single = np.float32(value)
     brief = float(str(single)) if float(single) == value and not 1e7 < abs(value) < 1e16 else value
     return repr(brief).removesuffix(".0")
-
-
-def listed(names: Sequence[str], most: int = 5) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more

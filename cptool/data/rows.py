@@ -78,6 +78,12 @@ class Block:
     def __len__(self) -> int:
         return int(self.table.num_rows)
 
+    def __getitem__(self, rows: slice) -> "Block":
+        ids, time = [it[rows] for it in self.ids], None if self.time is None else self.time[rows]
+        return Block(
+            self.table[rows], ids, time, lambda: None if self.values is None else self.values[rows]
+        )
+
 
 def readings(ids: list[pa.Array], values: Array, time: Array | None, names: Sequence[str]) -> Rows:
     """The values that are not NaN, row by row. Several columns add a mode with their `names`."""

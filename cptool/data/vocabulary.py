@@ -1,6 +1,7 @@
 """The ids of one mode, numbered in order of first arrival."""
 
 from array import array
+from bisect import bisect_left
 from collections.abc import Hashable, Mapping
 
 import numpy as np
@@ -27,7 +28,7 @@ class Vocabulary:
 
     def _forget(self) -> None:
         self._forms = IdIndex()  # only those that differ from their label
-        self._node_of_form = array("i")
+        self._node_of_form = array("i")  # rising
         self._asked: dict[Hashable, int] = {}
 
     def __len__(self) -> int:
@@ -74,9 +75,13 @@ class Vocabulary:
     def truncate(self, size: int) -> None:
         """Forget all ids but the first `size`."""
         if size < len(self):
-            del self._text[self._bounds[size] :], self._bounds[size + 1 :]
+            self._labels.truncate(size)
+            self._forms.truncate(forms := bisect_left(self._node_of_form, size))
+            del self._node_of_form[forms:]
             self._asked = {}
-            self._rehash()
+
+    def label(self, index: int) -> str:
+        return self._labels.text(index)
 
     def labels(self) -> pa.Array:
         """The text of each id, by index."""

@@ -4,10 +4,13 @@ import copy
 import functools
 import re
 import threading
-from collections.abc import Callable
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Concatenate, ParamSpec, Self, TypeVar, dataclass_transform
 
+from cptool.data.columns import Columns, Schema
+from cptool.data.missing_codes import SURE_CODES
+from cptool.data.numbers import any_reading
 from cptool.errors import CptoolError
 from cptool.library.one_row import RowFinder
 from cptool.memory import OutOfMemory
@@ -64,8 +67,12 @@ class Base(_Fields):
     """Whether to model the logarithm of `y`."""
     time: str | int | list[str] | list[int] | None = None
     """The column of `X` that holds dates or numbers, by name or from 0; or a list of its parts."""
+    missing: float | str | list[float | str] | None = None
+    """Values of `y` that mean missing. With "none", no code such as -999 is looked for."""
 
     def __post_init__(self) -> None:
+        self._codes: Collection[float | None] = ()
+        self._unmatched: Collection[int] = ()
         self._model: Model | None = None
         self._lock = threading.RLock()
 
@@ -76,12 +83,22 @@ class Base(_Fields):
             raise _NotFitted(f"this {type(self).__name__} has learned nothing yet; call fit")
         return self._model
 
+    @property
+    def n_features_in_(self) -> int:
+        """How many columns X had."""
+        return len(self.model_.schema.index + self.model_.schema.time)
+
     def _adopt(self, model: Model | None) -> Self:
         if model and model is not self._model:
             self._model = model
             self._checked: dict[str, Any] = {}  # the parameters last found to agree with it
             self._finder, self._adder = RowFinder(model, False), RowFinder(model, True)
+            self._codes = SURE_CODES | {*map(any_reading, self._with_codes(model.schema).missing)}
         return self
+
+    def _with_codes(self, schema: Schema) -> Schema:
+        codes: Any = self.missing
+        return replace(schema, missing=schema.columns(Columns(missing=codes)).missing)
 
     def _forget_uncounted(self) -> None:
         self.model_.encoder.forget_uncounted()

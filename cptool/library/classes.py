@@ -123,4 +123,5 @@ def load(path: PathLike) -> Estimator:
     model = load_model(path)
     blank = class_for(model.name)()
     saved = vars(model.method.settings) | {"log": model.log, "time": [*model.schema.time] or None}
+    saved["missing"] = [*model.schema.missing] or None
     return blank.set_params(**{name: saved[name] for name in blank.get_params()})._adopt(model)

@@ -9,10 +9,11 @@ import pyarrow as pa
 from cptool.entries import Array
 from cptool.errors import CptoolError
 from cptool.library.base import Base, guarded
-from cptool.library.frames import cells_of, ids_of, one_row, rows_of, schema_of
+from cptool.library.frames import answers_for, ids_of, one_row, rows_of, schema_of, values_of
 from cptool.model.factors import components, explaining
 from cptool.model.factors.exporting import export
 from cptool.model.factors.tables import FactorTables
+from cptool.model.queries.matching import Matches
 from cptool.model.queries.naming import ModeName, find_mode
 from cptool.model.queries.recommending import Ranking, Recommender
 from cptool.model.storage import PathLike, save_model
@@ -37,7 +38,7 @@ class Estimator(Base):
     def fit(self, X: Any, y: Any) -> Self:
         """Start afresh and learn from these entries, with sweeps where the method has them."""
         spec = self._spec()
-        schema = schema_of(X, y, self.time, spec.kind.timed)
+        schema = self._with_codes(schema_of(X, y, self.time, spec.kind.timed))
         return self._adopt(fit_rows(iter([rows_of(X, y, schema)]), schema, spec).model)
 
     @overload
@@ -47,17 +48,16 @@ class Estimator(Base):
     @guarded
     def predict(self, /, X: Any, return_std: bool = False) -> Array | tuple[Array, Array]:
         """Means, and the deviations of a new reading. An id never seen gets its mode's prior."""
-        cells, shape = cells_of(self.model_, X)
-        forecast = self.model_.forecast(cells, variance=return_std)
-        mean = forecast.mean.reshape(shape)
-        return (mean, forecast.std.reshape(shape)) if return_std else mean
+        if not return_std:
+            return answers_for(self.model_, X, lambda it: [it.mean], variance=False)[0]
+        mean, std = answers_for(self.model_, X, lambda it: [it.mean, it.std])
+        return mean, std
 
     @guarded
     def predict_interval(self, X: Any, level: float = 0.9) -> tuple[Array, Array]:
         """The lower and upper bounds that hold a new reading with probability `level`."""
-        cells, shape = cells_of(self.model_, X)
-        lower, upper = self.model_.forecast(cells).bounds(level)
-        return lower.reshape(shape), upper.reshape(shape)
+        lower, upper = answers_for(self.model_, X, lambda it: it.bounds(level))
+        return lower, upper
 
     def predict_one(self, x: Ids) -> float:
         """The mean for one row, a sequence of ids or a dict by column; 0 before any learning."""
@@ -73,8 +73,11 @@ class Estimator(Base):
     @guarded
     def score(self, X: Any, y: Any) -> float:
         """The coefficient of determination, averaged over the columns of `y`."""
-        mean = self.predict(X).reshape(len(X), -1)
-        value = np.asarray(y, float).reshape(mean.shape)
+        value = values_of(X, y, self._with_codes(self.model_.schema))
+        mean = self.predict(X).reshape(value.shape)
+        if not (scored := ~np.isnan(value + mean).all(axis=0)).any():
+            raise CptoolError("y has no readings to score")
+        value, mean = value[:, scored], mean[:, scored]
         error, spread = np.nanmean((value - mean) ** 2, axis=0), np.nanvar(value, axis=0)
         unexplained = np.divide(error, spread, out=np.sign(error), where=spread > 0)
         return float(1 - unexplained.mean())
@@ -86,7 +89,8 @@ class Estimator(Base):
         `mode` is a column's name or its number from 0. `solver` is bayes, lstsq or nnls.
         """
         model = self.model_
-        folding.fold_in(model, rows_of(X, y, model.schema), find_mode(model.encoder, mode), solver)
+        rows = rows_of(X, y, self._with_codes(model.schema))
+        folding.fold_in(model, rows, find_mode(model.encoder, mode), solver)
         return self
 
     @guarded
@@ -97,6 +101,7 @@ class Estimator(Base):
         *,
         each: ModeName | None = None,
         exclude: Any = None,
+        exclude_by: ModeName | None = None,
         top: int = 10,
         by: str = "mean",
         level: float = 0.9,
@@ -104,14 +109,15 @@ class Estimator(Base):
         """The `top` nodes of `mode`, `by` their mean or their lower or upper bound at `level`.
 
         `given` maps other modes to an id or a list of ids, and `each` names a mode all of whose
-        ids are given. The rest are averaged over. Pairs in `exclude`, a table like X, are left out.
+        ids are given. The rest are averaged over. Pairs in `exclude`, a table like X, are left out;
+        `exclude_by` says whose, if several modes are given.
         """
 
         def excluded(columns: Any) -> list[list[pa.Array]]:
             return [ids_of(exclude, self.model_.schema, columns)]
 
         read = None if exclude is None else excluded
-        recommender = Recommender(self.model_, mode, given or {}, each, read)
+        recommender = Recommender(self.model_, mode, given or {}, each, read, exclude_by)
         return pa.Table.from_batches(recommender.tables(Ranking(top, by, level))).to_pandas()
 
     @guarded
@@ -158,7 +164,7 @@ class StreamingEstimator(Estimator):
         model, parameters = self._model, self.get_params()
         if model is None:
             spec = self._spec()
-            schema = schema_of(X, y, self.time, spec.kind.timed)
+            schema = self._with_codes(schema_of(X, y, self.time, spec.kind.timed))
             rows = rows_of(X, y, schema)
             if not len(rows):
                 return self
@@ -166,18 +172,24 @@ class StreamingEstimator(Estimator):
         else:
             if parameters != self._checked:
                 self._spec().check_against(model)
-            rows = rows_of(X, y, model.schema)
+            rows = rows_of(X, y, self._with_codes(model.schema))
+        matches = Matches(model.encoder)
         with model.changing(rows) as entries:
+            matches.count(rows.ids, entries.index)
             model.learn(entries)
+        # Where call after call brings new ids, that is the way of the stream, and is said once.
+        matches.remark("new entries", but=self._unmatched)
+        self._unmatched = matches.failing()
         self._adopt(model)._checked = parameters
         return self
 
-    def learn_one(self, x: Ids, y: float) -> None:
+    def learn_one(self, x: Ids, y: Any) -> None:
         """`partial_fit` for one row, a sequence of ids or a dict by column, but far quicker."""
         with self._lock:
             model = self._model
             try:
-                if model and model.learner.takes_one(y) and (index := self._adder.find(x)):
+                plain = model and model.learner.takes_one(y) and y not in self._codes
+                if model and plain and (index := self._adder.find(x)):
                     model.learner.learn_one(index, y)
                     model.encoder.count_one(index)
                     return

@@ -1,6 +1,6 @@
 """DataFrames, arrays and lists on their way into a model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -11,12 +11,14 @@ import pyarrow as pa
 from cptool.data.arrays import text_array
 from cptool.data.columns import Schema, find_column
 from cptool.data.ids import id_text
-from cptool.data.reading.python_input import read_python, schema_from_python
+from cptool.data.reading.python_input import dimensions, read_python, schema_from_python
 from cptool.data.rows import Rows, rows_from_python
-from cptool.entries import Cells
+from cptool.entries import Array
 from cptool.errors import CptoolError
+from cptool.likelihoods.forecast import Forecast
 from cptool.model.model import Model
-from cptool.model.queries.predicting import every_variable
+from cptool.model.queries.matching import Matches
+from cptool.model.queries.predicting import Answers, every_variable, slices
 
 
 def schema_of(X: Any, y: Any, time: Any, timed: bool) -> Schema:
@@ -32,26 +34,50 @@ def schema_of(X: Any, y: Any, time: Any, timed: bool) -> Schema:
     times = [names[at] if isinstance(at, Integral) and at in numbered else at for at in asked]
     schema = schema_from_python(X, y, times)
     name = getattr(y, "name", None)  # lets the commands find the value column in files
-    if np.ndim(y) == 1 and isinstance(name, str) and name not in names:
+    if isinstance(name, str) and dimensions(y) == 1 and name and name not in names:
         return replace(schema, value=(name,))
     return schema
 
 
 def rows_of(X: Any, y: Any, schema: Schema) -> Rows:
     """Readings. Those of a wide model may also come one to a row, with a `variable` column."""
+    return rows_from_python(X, y, _for_values(y, schema))
+
+
+def values_of(X: Any, y: Any, schema: Schema) -> Array:
+    """A row of values for each of X, in the order of the model's variables. NaN is missing."""
+    values = read_python(X, y, _for_values(y, schema))[2]
+    assert values is not None
+    return values
+
+
+def _for_values(y: Any, schema: Schema) -> Schema:
     if y is None:
         raise CptoolError("y is needed: the value of each row of X")
-    if schema.wide and np.ndim(y) == 1:
-        schema = replace(schema, index=schema.modes, value=("value",))
-    return rows_from_python(X, y, schema)
+    if schema.wide and dimensions(y) == 1:
+        return replace(schema, index=schema.modes, value=("value",))
+    return schema
 
 
-def cells_of(model: Model, X: Any) -> tuple[Cells, tuple[int, ...]]:
-    """Queries, and the shape of their answers: a column per variable unless X names one."""
+def answers_for(
+    model: Model, X: Any, read: Callable[[Forecast], Sequence[Array]], variance: bool = True
+) -> list[Array]:
+    """What `read` takes from the forecasts of X: a column per variable, unless X names one."""
     ids, time, _ = read_python(X, None, model.schema)
-    if len(ids) == len(model.schema.modes):
-        return model.encoder.find(ids, time), (len(ids[0]),)
-    return every_variable(model, ids, time), (len(ids[0]), len(model.schema.value))
+    count, whole = len(ids[0]), len(ids) == len(model.schema.modes)
+    width = () if whole else (len(model.schema.value),)
+    answers, matches, results = Answers(model), Matches(model.encoder), list[Array]()
+    for rows in slices(model, max(count, 1)):
+        part = [column[rows] for column in ids], None if time is None else time[rows]
+        cells = model.encoder.find(*part) if whole else every_variable(model, *part)
+        matches.count(part[0], cells.index[:: max(width, default=1)])
+        found = read(answers.forecast(cells, variance))
+        results = results or [np.empty((count, *width), numbers.dtype) for numbers in found]
+        for result, numbers in zip(results, found, strict=True):
+            result[rows] = numbers.reshape(-1, *width)
+    matches.remark("queries")
+    answers.remark()
+    return results
 
 
 def ids_of(X: Any, schema: Schema, wanted: Schema) -> list[pa.Array]:
@@ -63,8 +89,10 @@ def ids_of(X: Any, schema: Schema, wanted: Schema) -> list[pa.Array]:
     return [ids[name] for name in wanted.index]
 
 
-def one_row(x: Sequence[Any] | Mapping[str, Any]) -> Any:
+def one_row(x: Any) -> Any:
     """A sequence of ids, or a dict or Series of them by column, as a table."""
+    if isinstance(x, str) or not isinstance(x, Iterable):
+        raise CptoolError(f"a row is a sequence of ids, or a dict of them by column, not {x!r}")
     if not hasattr(x, "items"):
         return [list(x)]
     return pa.table({str(name): text_array([id_text(value)]) for name, value in x.items()})

@@ -110,3 +110,27 @@ def test_absent_rows_are_added_where_they_belong(cli, layout, suffix, by_station
 def test_irregular_times_cannot_be_completed(cli):
     TRUTH.assign(time=np.sqrt(STEP)).to_csv("in.csv", index=False)
     assert "not regular" in cli("impute", "in.csv", *WIDE, "--time", "time", "--add-rows").err
+
+
+def test_a_code_for_missing_values_is_named_and_filled_as_a_blank_is(cli):
+    GAPPY.to_csv("blank.csv", index=False)
+    GAPPY.fillna({"dust": -999, "ozone": 9999, "damp": -999}).to_csv("coded.csv", index=False)
+    blank, coded = (
+        cli("impute", name, *WIDE, "--time", "time") for name in ("blank.csv", "coded.csv")
+    )
+    assert coded.out == blank.out
+    assert coded.err.count("-999 lies far outside the readings of dust, damp") == 1
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_column_with_no_readings_is_named_and_left_blank(cli, suffix):
+    GAPPY.assign(ozone=None).to_csv("in.csv", index=False)
+    line = ["in.csv", *WIDE, "--time", "time", "--out", f"out.{suffix}", "--save", "m.model"]
+    err = cli("impute", *line).err
+    assert f"Filled {HIDDEN[:, [0, 2]].sum()} gaps" in err
+    assert "600 cells are left blank, since ozone had no readings" in err
+    filled = getattr(pd, f"read_{suffix}")(f"out.{suffix}")
+    assert filled.filter(like="ozone").isna().all(axis=None)
+    assert filled[["dust", "damp"]].notna().all(axis=None)
+    answers = pd.read_csv(io.StringIO(cli("predict", "m.model", "in.csv").out))
+    assert (answers["mean"].isna() == (answers.variable == "ozone")).all()

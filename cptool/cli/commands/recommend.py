@@ -33,6 +33,10 @@ def recommend(
         str | None,
         typer.Option(metavar="SOURCE", help="Pairs to leave out, such as the training ratings."),
     ] = None,
+    exclude_by: Annotated[
+        str | None,
+        typer.Option(metavar="COL", help="Whose pairs to leave out, if several columns are given."),
+    ] = None,
     by: Annotated[
         str, typer.Option(help="Rank by the mean, or by the lower or the upper bound.")
     ] = "mean",
@@ -56,7 +60,8 @@ def recommend(
 
     check_names([model, exclude], data, out)
     ranking, read = Ranking(top, by, level), excluded if exclude else None
-    tables = Recommender(load_model(model), mode, parse_ids(given), each, read).tables(ranking)
+    recommender = Recommender(load_model(model), mode, parse_ids(given), each, read, exclude_by)
+    tables = recommender.tables(ranking)
     if out or each or not terminal.is_terminal:
         write_table(tables, out)
     else:

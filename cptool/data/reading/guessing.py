@@ -19,6 +19,7 @@ _ID_NAMES = re.compile(
 )
 _CODE_NAMES = re.compile(r"sku|isbn\d*|asin|ean|upc|gtin|zip|.*(code|key)|customer|article")
 _RATING_NAMES = re.compile(r".*(ratings?|stars)|overall")
+_PROSE_NAMES = re.compile(r"review(id)?|(review)?(text|body|summary)|comments?|notes?|remarks?")
 _RATER_NAMES = re.compile(r"(user|reviewer|customer|member)(id|name)?")
 _MODE_NAMES = re.compile(
     r"[ijkl]|(mode|dim|index|idx)\d*|row|col|column|year|month|week|day|hour|minute|time|date"
@@ -147,6 +148,8 @@ class Guesser:
         # A timestamp beside a rating says when it was given. Before a reading, it is a mode.
         rated = sum(bool(_ID_NAMES.fullmatch(self._looks[at].name)) for at in free) > 1
         index = [at for at in free if not (self._is_stamp(at) and (rated or at > max(values)))]
+        if len(terse := [at for at in index if not self._is_prose(at)]) > 1:
+            index = terse
         dated = [at for at in index if self._is_date(at, values)]
         ids = [at for at in index if at not in dated]
         index = [at for at in index if at in ids or not self._says_when(at, ids, values)]
@@ -160,9 +163,21 @@ class Guesser:
         return index
 
     def _is_date(self, place: int, values: list[int]) -> bool:
+        """As text, as Unix times, or as the day numbers of spreadsheets."""
         look = self._looks[place]
-        timely = place > max(values) or re.search(r"(?i)time|date|when|_at$|_on$", look.name)
-        return not _ID_NAMES.fullmatch(look.name) and (look.dates or (look.stamp and bool(timely)))
+        named = re.search(r"(?i)time|date|when|_at$|_on$", look.name)
+        serial = bool(named and look.numbers) and all(2e4 < it < 6e4 for it in look.numbers)
+        stamp = look.stamp and (named or place > max(values))
+        return not _ID_NAMES.fullmatch(look.name) and bool(look.dates or stamp or serial)
+
+    def _is_prose(self, place: int) -> bool:
+        """Such as the text of a review, which would have a node for each row."""
+        look = self._looks[place]
+        filled = list(filter(None, look.cells))
+        return (
+            bool(_PROSE_NAMES.fullmatch(folded(look.name)))
+            and len(set(filled)) > len(filled) / 2 > 1
+        )
 
     def _says_when(self, date: int, ids: list[int], values: list[int]) -> bool:
         """Whether a date only says when a value was given, as the `ids` name its cell alone."""

@@ -13,7 +13,7 @@ from cptool.data.calendar.parts import in_order
 from cptool.data.columns import Schema, find_column, unnamed
 from cptool.data.formats.table import CellError
 from cptool.data.ids import as_ids, id_fault, id_text
-from cptool.data.missing_codes import CodeFinder
+from cptool.data.missing_codes import NO_CODES, CodeFinder
 from cptool.data.numbers import NumberReader
 from cptool.data.times import TimeReader, holds_dates, holds_weeks
 from cptool.entries import Array
@@ -182,6 +182,8 @@ def _values(y: Any, count: int, ids: list[pa.Array], schema: Schema) -> Array:
         raise CptoolError(f"y must have {len(schema.value)} column(s), not {len(columns)}")
     reader, codes = NumberReader(".", schema.missing), CodeFinder(schema.value, schema.missing)
     values = codes.without_codes([reader.read(to_column(column)) for column in columns], ids)
-    for remark in codes.remarks():
+    for remark in codes.remarks(f"missing={NO_CODES!r}"):
         logger.warning(remark)
+    for remark in codes.remarks_on_dead_columns():
+        logger.info(remark)
     return np.column_stack(values)

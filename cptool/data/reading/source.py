@@ -59,7 +59,7 @@ class Source:
         else:
             for reader in self._one_by_one():
                 yield from reader.rows(codes)
-        self._remark(codes.remarks())
+        self._remark(codes.remarks() + codes.remarks_on_dead_columns())
 
     def tables(self) -> Iterator[Block]:
         """Every row as it was written, file after file."""

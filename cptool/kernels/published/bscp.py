@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from cptool.entries import Array
+from cptool.entries import MAX_MODES, Array
 from cptool.kernels.compiler import INDEX, NUMBERS, TABLE, Kernel, build, helper, tables
 from cptool.kernels.published.quadrature import integrate_noise, is_stale, make_rule
 from cptool.kernels.simd.pointers import (
@@ -40,6 +40,7 @@ Moments = tuple[Vec, Vec]
 Tables = tuple[Array, ...]
 Score = tuple[Any, Any]
 
+_MOST_MOMENTS = 2 * MAX_MODES  # a mean and a variance for each mode
 _AHEAD = 12
 _TOLERANCE = 1e-3
 
@@ -100,7 +101,7 @@ def _update_factor(
 @helper
 def _learn_entry(nodes: Tables, cell: Pointer, value: float, quadrature: Any, like: Vec) -> Score:
     """Update the nodes of one entry and predict it. With no quadrature the noise is 1."""
-    others, rows = stack(16, like), stack(8, row(nodes[0], 0))
+    others, rows = stack(_MOST_MOMENTS, like), stack(MAX_MODES, row(nodes[0], 0))
     for k in range(len(nodes)):
         rows[k] = node(nodes[k], cell[k])
     means, variances = _leave_one_out(nodes, cell, others, like)
@@ -160,7 +161,7 @@ def _revisit(
     """
     site, noise_site, noise = sites
     stride = 2 * width_of(like)
-    before, cavity = stack(8, like), stack(16, like)
+    before, cavity = stack(MAX_MODES, like), stack(_MOST_MOMENTS, like)
     shape, rate = noise[0] - noise_site[0], noise[1] - noise_site[1]
     proper = shape > 0 and rate > 0
     for k in range(len(nodes)):

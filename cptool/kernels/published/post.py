@@ -8,7 +8,7 @@ from functools import cache
 
 from numba import types
 
-from cptool.entries import Array
+from cptool.entries import MAX_MODES, Array
 from cptool.kernels.compiler import INDEX, NUMBERS, Kernel, build, helper, tables
 from cptool.kernels.likelihoods import inverse_mills
 from cptool.kernels.published.conjugate import NODES, second_moment, solve_node, to_natural
@@ -57,7 +57,7 @@ def _add_entry(
     sums: Pointer, nodes: Tables, cell: Pointer, mode: int, y: float, rank: int, like: Vec
 ) -> None:
     """Add (y t, T), the products of the other modes' means and of their second moments."""
-    width, others = width_of(like), stack(8, sums)
+    width, others = width_of(like), stack(MAX_MODES, sums)
     t = fill(y, like)
     for k in range(len(nodes) - 1):
         other = k + (k >= mode)

@@ -1,52 +1,101 @@
 """The pairs that `recommend` leaves out."""
 
+import logging
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
-from cptool.data.columns import Schema
+from cptool.data.columns import Schema, folded
 from cptool.data.vocabulary import Vocabulary
 from cptool.entries import Array
 from cptool.errors import CptoolError
-from cptool.model.model import Model
-from cptool.model.queries.naming import Named
+from cptool.model.encoder import Encoder
+from cptool.model.queries.matching import Matches
+from cptool.model.queries.naming import ModeName, Named, find_mode
+
+logger = logging.getLogger("cptool")
 
 IdReader = Callable[[Schema], Iterable[list[pa.Array]]]
 """Reads a table's ids, block by block, for the index columns of a schema."""
 
+_PEOPLE = re.compile(
+    r"(user|u|customer|client|member|person|reviewer|viewer|listener|reader|buyer|shopper|visitor|"
+    r"player|student|patient|account|who)s?(id|name|no)?"
+)
+
+
+def find_subject(
+    encoder: Encoder, given: list[int], each: int | None, named: ModeName | None
+) -> int | None:
+    """Which of the given modes says whose choices are left out."""
+    columns = [mode for mode in given if mode < len(encoder.schema.index)]
+    if named is not None:
+        if (subject := find_mode(encoder, named)) not in columns:
+            raise CptoolError(f"--exclude-by names {named}, which is not a given column of ids")
+        return subject
+    if len(columns) < 2:
+        return next(iter(columns), None)
+    people = [mode for mode in columns if _PEOPLE.fullmatch(folded(encoder.modes[mode]))]
+    if len(people) == 1:
+        subject = people[0]
+    elif each is not None and each in columns:
+        subject = each
+    elif columns[0] == min(columns) == max(columns, key=encoder.shape.__getitem__):
+        subject = columns[0]
+    else:
+        names = " or with the given ".join(encoder.modes[mode] for mode in columns)
+        raise CptoolError(
+            f"leave out what goes with the given {names}? Name the column with --exclude-by"
+        )
+    logger.info(f"What goes with the given {encoder.modes[subject]} is left out.")
+    return subject
+
 
 class Excluded:
-    """Pairs of a choice and a subject, which is the given index column with the most ids.
+    """Pairs of a choice and a subject, so a film that a user saw in one context is left out in all.
 
-    So a film that a user saw in one context is left out in all. With no subject, every choice in
-    the table is left out.
+    With no subject, every choice in the table is left out.
     """
 
     def __init__(
-        self, model: Model, mode: int, choices: Named, given: dict[int, Named], read: IdReader
+        self,
+        encoder: Encoder,
+        mode: int,
+        choices: Named,
+        subject: int | None,
+        given: dict[int, Named],
+        read: IdReader,
     ) -> None:
-        schema, self._width = model.schema, len(choices.index)
+        schema, self._width = encoder.schema, len(choices.index)
         if mode >= len(schema.index):
             raise CptoolError("--exclude works when the mode to recommend is an index column")
-        columns = [other for other in given if other < len(schema.index)]
-        self._subject = max(columns, key=model.encoder.shape.__getitem__, default=None)
-        self._choices, self._subjects = Vocabulary(), Vocabulary()
-        self._choices.add(choices.labels)
-        names = [schema.index[mode]]
-        if self._subject is not None:
-            self._subject_places = self._subjects.add(given[self._subject].labels)
-            names.append(schema.index[self._subject])
-        blocks = read(replace(schema, index=tuple(names), time=(), dates=False))
-        self._pairs = np.sort(np.concatenate([np.empty(0, np.int64), *map(self._number, blocks)]))
+        self._encoder, self._subject = encoder, subject
+        self._modes = [mode] if subject is None else [mode, subject]
+        self._choice_places = np.full(encoder.shape[mode] + 1, -1)  # the last is UNSEEN's
+        self._choice_places[choices.index] = np.arange(self._width)
+        self._subjects = Vocabulary()  # a new user has no node, but may have pairs
+        if subject is not None:
+            self._subject_places = self._subjects.add(given[subject].labels)
+        names = tuple(schema.index[it] for it in self._modes)
+        matches = Matches(encoder)
+        blocks = read(replace(schema, index=names, time=(), dates=False))
+        pairs = [self._number(ids, matches) for ids in blocks]
+        self._pairs = np.sort(np.concatenate([np.empty(0, np.int64), *pairs]))
+        matches.remark("rows to exclude")
 
-    def _number(self, ids: list[pa.Array]) -> Array:
+    def _number(self, ids: list[pa.Array], matches: Matches) -> Array:
         """Each pair that matters as one number, by which a subject's pairs sort together."""
-        choice = self._choices.find(ids[0]).astype(np.int64)
+        nodes = self._encoder.vocabularies[self._modes[0]].find(ids[0])
+        matches.count_mode(self._modes[0], ids[0], nodes)
+        choice = self._choice_places[nodes]
         if self._subject is None:
             return choice[choice >= 0]
         subject = self._subjects.find(ids[1]).astype(np.int64)
+        nodes = self._encoder.vocabularies[self._subject].find(ids[1])
+        matches.count_mode(self._subject, ids[1], np.where(subject >= 0, 0, nodes))
         pairs: Array = (subject * self._width + choice)[(subject >= 0) & (choice >= 0)]
         return pairs
 

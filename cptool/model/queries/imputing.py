@@ -11,11 +11,11 @@ import pyarrow.compute as pc
 from cptool.data.arrays import decoded, is_text, to_arrow, to_numpy
 from cptool.data.rows import Block
 from cptool.entries import Array, Cells
-from cptool.errors import CptoolError
+from cptool.errors import CptoolError, listed
 from cptool.likelihoods.forecast import check_level
 from cptool.model.model import Model
 from cptool.model.queries.answers import beside, places_of, with_blanks
-from cptool.model.queries.predicting import every_variable, query_cells
+from cptool.model.queries.predicting import Answers, every_variable, query_cells
 
 logger = logging.getLogger("cptool")
 
@@ -28,32 +28,36 @@ class Imputer:
 
     def __init__(self, model: Model, level: float, typed: bool = False) -> None:
         self.model, self.level, self.typed = model, check_level(level), typed
-        self._filled = self._unknown = 0
+        self._gaps = self._unknown = 0
+        self._answers, self._unread = Answers(model), dict[str, None]()
 
     def tables(self, blocks: Iterable[Block]) -> Iterator[pa.RecordBatch]:
         yield from map(self._fill, blocks)
-        model = self.model
+        model, blanks = self.model, self._answers.blanks
         logger.info(
-            f"Filled {self._filled:,} gaps from {model.entries:,} readings, by {model.name}."
+            f"Filled {self._gaps - blanks:,} gaps from {model.entries:,} readings, by {model.name}."
         )
-        if self._unknown:
+        if unknown := self._unknown - blanks:
+            which = f" ({listed(list(self._unread))})" * bool(self._unread)
             logger.info(
-                f"{self._unknown:,} have an id or time with no reading, and so get its prior."
+                f"{unknown:,} have an id or time with no reading{which}, and so get its prior."
             )
+        self._answers.remark()
 
     def _fill(self, block: Block) -> pa.RecordBatch:
         places, values, cells = self._readings(block)
         gaps = np.isnan(values)
         cells = cells[gaps.reshape(-1)]
-        forecast = self.model.forecast(cells)
+        forecast = self._answers.forecast(cells)
         full, lower, upper = (
             values.copy(),
             np.full_like(values, np.nan),
             np.full_like(values, np.nan),
         )
         full[gaps], (lower[gaps], upper[gaps]) = forecast.mean, forecast.bounds(self.level)
-        self._filled += len(cells)
+        self._gaps += len(cells)
         self._unknown += int(np.count_nonzero(~self.model.encoder.known(cells)))
+        self._note_unread(block)
 
         columns, names = list(block.table.columns), block.table.schema.names
         for k, place in enumerate(places):
@@ -61,6 +65,15 @@ class Imputer:
             columns += [with_blanks(lower[:, k]), with_blanks(upper[:, k])]
         bounds = [f"{names[place]}_{end}" for place in places for end in ("lower", "upper")]
         return pa.RecordBatch.from_arrays(columns, names + beside(names, bounds))
+
+    def _note_unread(self, block: Block) -> None:
+        """The ids that have no reading at all, such as that of a dead sensor."""
+        modes = zip(
+            self.model.schema.index, self.model.encoder.vocabularies, block.ids, strict=False
+        )
+        for name, known, ids in modes:
+            unread = decoded(ids.filter(to_arrow(known.find(ids) < 0))).unique()
+            self._unread |= dict.fromkeys(f"{name} {id}" for id in unread.to_pylist())
 
     def _readings(self, block: Block) -> tuple[list[int], Array, Cells]:
         """Where the value columns are, their numbers, and their cells row by row."""
@@ -75,11 +88,11 @@ class Imputer:
     def _merged(self, written: pa.Array, full: Array, gaps: Array) -> pa.Array:
         """Readings keep their spelling, unless it clashes with ours, as a decimal comma does."""
         if not is_text(written.type) or self.typed:
-            return to_arrow(full.astype(np.float32) if written.type == pa.float32() else full)
-        ours = to_arrow(full).cast(pa.string())
+            return with_blanks(full.astype(np.float32) if written.type == pa.float32() else full)
+        ours = with_blanks(full).cast(pa.string())
         merged = pc.if_else(to_arrow(gaps), ours, written.cast(pa.string()))
         with suppress(pa.ArrowInvalid):
-            if np.array_equal(to_numpy(merged.cast(pa.float64())), full):
+            if np.array_equal(to_numpy(merged.cast(pa.float64())), full, equal_nan=True):
                 return merged
         return ours
 

@@ -54,19 +54,17 @@ def find_nodes(
     encoder: Encoder, given: Mapping[ModeName, Any]
 ) -> tuple[dict[int, Named], float | None]:
     """The nodes for an id, or a list of ids, by mode; and the time, if the method reads one."""
-    nodes, time = {}, None
+    by_mode: dict[int | None, list[Any]] = {}  # two names, such as user and User, may be one mode
     for name, asked in given.items():
         ids = list(asked) if np.ndim(asked) else [asked]
         if not ids:
             raise CptoolError(f"no id is given for {name}")
-        if encoder.timed and _is_time(encoder, name):
-            if len(ids) > 1:
-                raise CptoolError("give one time, not several")
-            time = parse_time(ids[0], encoder.schema)
-        else:
-            mode = find_mode(encoder, name)
-            nodes[mode] = _find(encoder, mode, ids)
-    return nodes, time
+        mode = None if encoder.timed and _is_time(encoder, name) else find_mode(encoder, name)
+        by_mode.setdefault(mode, []).extend(ids)
+    if len(times := by_mode.get(None, [])) > 1:
+        raise CptoolError("give one time, not several")
+    nodes = {mode: _find(encoder, mode, ids) for mode, ids in by_mode.items() if mode is not None}
+    return nodes, parse_time(times[0], encoder.schema) if times else None
 
 
 def _find(encoder: Encoder, mode: int, ids: list[Any]) -> Named:

@@ -16,7 +16,7 @@ from cptool.likelihoods.forecast import Forecast, check_level
 from cptool.model.model import Model
 from cptool.model.queries.answers import table_of
 from cptool.model.queries.candidates import Candidates, Contexts
-from cptool.model.queries.exclusions import Excluded, IdReader
+from cptool.model.queries.exclusions import Excluded, IdReader, find_subject
 from cptool.model.queries.naming import ModeName, Named, find_mode, find_nodes, learned_nodes
 
 _RANKINGS = ("mean", "lower", "upper")
@@ -58,18 +58,23 @@ class Recommender:
         given: Mapping[ModeName, Any],
         each: ModeName | None = None,
         exclude: IdReader | None = None,
+        exclude_by: ModeName | None = None,
     ) -> None:
         self.model, self.mode = model, find_mode(model.encoder, mode)
         self.given, time = find_nodes(model.encoder, given)
-        if each is not None:
-            each = find_mode(model.encoder, each)
-            self.given = {each: learned_nodes(model.encoder, each)} | self.given
+        each_mode = None if each is None else find_mode(model.encoder, each)
+        if each_mode is not None:
+            self.given = {each_mode: learned_nodes(model.encoder, each_mode)} | self.given
         if self.mode in self.given:
             name = model.encoder.modes[self.mode]
             raise CptoolError(f"{name} is the mode to recommend, so it cannot be given too")
         self.choices: Named = learned_nodes(model.encoder, self.mode)
         self.candidates = Candidates(model, self.mode, self.choices.index, list(self.given), time)
-        self._excluded = exclude and Excluded(model, self.mode, self.choices, self.given, exclude)
+        self._excluded = None
+        if exclude:
+            encoder, nodes = model.encoder, self.given
+            subject = find_subject(encoder, list(nodes), each_mode, exclude_by)
+            self._excluded = Excluded(encoder, self.mode, self.choices, subject, nodes, exclude)
 
     def tables(self, ranking: Ranking) -> Iterator[pa.RecordBatch]:
         """The given ids, the choice, its place from 1, and its prediction with an interval."""

@@ -15,6 +15,7 @@ from cptool.methods.posterior import Gaussians
 from cptool.model.factors.moments import design, drawn_from, multiply
 from cptool.model.factors.view import FactorView
 from cptool.model.model import Model
+from cptool.model.queries.matching import Matches
 from cptool.model.training.node_solvers import Regression, bayes, least_squares
 
 logger = logging.getLogger("cptool")
@@ -65,7 +66,10 @@ def with_variables(model: Model, rows: Rows, schema: Schema) -> Rows:
 
 def _usable(model: Model, rows: Rows, mode: int) -> Rows:
     """The rows whose other ids all have nodes."""
-    usable = (np.delete(model.encoder.locate(rows).index, mode, axis=1) != UNSEEN).all(axis=1)
+    index, matches = model.encoder.locate(rows).index, Matches(model.encoder)
+    matches.count(rows.ids, index)
+    matches.remark("entries", but=[mode])
+    usable = (np.delete(index, mode, axis=1) != UNSEEN).all(axis=1)
     if not usable.any():
         others = ", ".join(np.delete(model.encoder.modes, mode))
         raise CptoolError(

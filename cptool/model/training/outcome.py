@@ -8,6 +8,7 @@ from typing import Any
 from cptool.data.rows import Rows
 from cptool.metrics.registry import Scorer
 from cptool.model.model import Model
+from cptool.model.queries.matching import Matches
 
 
 @dataclass
@@ -23,8 +24,12 @@ class Outcome:
 
     def test_on(self, test: Iterable[Rows]) -> None:
         self.scorer = self.scorer or Scorer()
+        matches = Matches(self.model.encoder)
         for rows in test:
-            self.scorer.add(rows.value, self.model.forecast(self.model.encoder.locate(rows)))
+            cells = self.model.encoder.locate(rows)
+            matches.count(rows.ids, cells.index)
+            self.scorer.add(rows.value, self.model.forecast(cells))
+        matches.remark("test entries")
 
     def summary(self) -> dict[str, Any]:
         fields = {

@@ -15,6 +15,7 @@ from cptool.entries import Array, Entries
 from cptool.errors import CptoolError
 from cptool.metrics.registry import Scorer
 from cptool.model.model import Model
+from cptool.model.queries.matching import Matches
 from cptool.model.spec import Spec
 from cptool.model.training.batching import Batcher, Chunk
 from cptool.model.training.outcome import Outcome
@@ -76,6 +77,7 @@ class Stream:
         self._tested_in_passing = bool(holdout) and self._method.timed
         self._test = Spill[Rows]() if holdout and not self._tested_in_passing else None
         self._squared_error = 0.0
+        self._matches = Matches(self.model.encoder)
 
     def run(
         self,
@@ -100,6 +102,7 @@ class Stream:
         if reader.failure and not self.stopping:  # Ctrl-C also cuts off what feeds a pipe
             raise reader.failure
         self._settle(reader, self._batcher.remark_on_values)
+        self._matches.remark("new entries")
         if not self.model.entries and not self.stopping:
             raise CptoolError("there are no entries to learn from")
         if self._test is not None:
@@ -129,7 +132,9 @@ class Stream:
             self.model.scaling.transformed(rows.value[held])  # refuses now what the test would
             self._test.append(rows[held])
             rows, held = chunk.training, None
-        return _Work(self.model.encoder.encode(rows), held)
+        entries = self.model.encoder.encode(rows)
+        self._matches.count(rows.ids, entries.index)
+        return _Work(entries, held)
 
     def _learn(self, work: _Work) -> None:
         (entries, held), outcome, before = work, self.outcome, self.model.learner.seconds

@@ -22,6 +22,7 @@ from cptool.errors import CptoolError
         "user_id,item_id,plays,time / 1,1193,5,978300760",
         "user_id:token\titem_id:token\trating:float\ttimestamp:float / 1\t1193\t5\t978300760",
         "day,who,what,stars / 2005-09-06,1,1193,5",
+        "who,what,rating,date / 1,1193,5,45463",
         "who,what,rating,rated_at / 1,1193,5,978300760",
         "who,what,rating,when / 1,1193,5,6 Sep 2005 08:30",
     ],
@@ -41,6 +42,7 @@ def test_a_timestamp_beside_a_rating_is_neither_value_nor_mode(read, content):
         ("a,x,y,1500000000", "col1 col2 col3", "col4"),
         ("customer,bought,sku / 11,1,5001 / 11,0,5002", "customer sku", "bought"),
         ("x,y,z / 1,1,1200 / 1,2,1300 / 2,1,3100", "x y", "z"),
+        ("u,i,rating,comment / a,x,1,Dull / a,y,5,Fine / b,x,2,So so", "u i", "rating"),
         ("site,date,rating / a,2024-01-02,1", "site date", "rating"),
     ],
 )
@@ -91,7 +93,7 @@ def test_by_name_in_any_case_or_by_position(read, index, value):
         ("u,i,r / a,x,1", {"index": "u r", "value": "3"}, "'r' is named twice"),
         ("u,r,r / a,1,2", {"value": "r"}, "columns 2 and 3 are both called"),
         ("variable,p,q / a,1,2", {"value": "p q"}, "two columns are called 'variable'"),
-        ("1,2,3,4,5,6,7,8,9,1", {"index": "1 2 3 4 5 6 7 8 9"}, "9 modes and the limit is 8"),
+        ("1," * 13 + "1", {"index": "1..13"}, "13 modes and the limit is 12"),
     ],
 )
 def test_a_wrong_choice_is_explained(read, content, asked, cause):

@@ -91,3 +91,30 @@ def test_mistakes_are_named():
         model.recommend("item", by="lower")
     with pytest.raises(CptoolError, match="cannot be given too"):
         model.recommend("item", {"item": 7})
+
+
+def shoppers(names):
+    """Few people, and more shops than people. Each person has had the first three items."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(dict(zip(names, rng.integers([[40], [4], [9]], size=(3, 900)), strict=True)))
+    model = cptool.BSCPPlus(rank=3).fit(X, rng.normal(size=900))
+    return model, X[X.item < 3].assign(**{names[0]: 39})
+
+
+def test_what_a_user_has_had_is_left_out_though_there_are_more_shops():
+    model, had = shoppers(["shop", "user", "item"])
+    listed = model.recommend("item", {"shop": 3, "user": 1}, exclude=had)
+    assert sorted(listed["item"]) == list("345678")
+
+
+def test_whose_pairs_to_leave_out_is_asked_where_it_is_not_plain():
+    model, had = shoppers(["at", "by", "item"])
+    with pytest.raises(CptoolError, match=r"given by or with the given at.*`exclude_by`"):
+        model.recommend("item", {"by": 1, "at": 3}, exclude=had)
+    assert len(model.recommend("item", {"by": 1, "at": 3}, exclude=had, exclude_by="by")) == 6
+    assert len(model.recommend("item", {"at": 3}, each="by", exclude=had)) == 4 * 6
+
+
+def test_two_names_of_one_mode_both_count():
+    model, _, _ = fitted("bscp-plus")
+    assert list(model.recommend("item", {"user": "u1", "User": "u2"}, top=1).user) == ["u1", "u2"]

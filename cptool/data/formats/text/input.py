@@ -108,7 +108,7 @@ class TextInput:
             for data, paused in self._arrivals() if self._live else self._reads():
                 text = decoder.decode(data)
                 if "\0" in text:
-                    cause = f"there is a null byte, so this is not {encoding} text; {_CURE}"
+                    cause = f"there is a null byte, as in no {encoding} text; remove it, or {_CURE}"
                     raise LineFault(text.count("\n", 0, text.find("\0")), cause)
                 yield text, paused
             yield decoder.decode(b"", True), False
