@@ -7,7 +7,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cptool.data.arrays import decoded, distinct, text_array, to_arrow, to_numpy
+from cptool.data.arrays import (
+    decoded,
+    distinct,
+    holds_any,
+    text_array,
+    text_buffers,
+    to_arrow,
+    to_numpy,
+)
 from cptool.data.ids import as_ids, id_text
 from cptool.entries import Array
 
@@ -16,9 +24,13 @@ _LONG_FLOAT = r"^-?\d+\.\d{9,}(e[+-]\d\d)?$"
 _MOMENT = r"^\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d(\.\d{1,6}0*)?)?(Z|[+-][\d:]+)?$"
 
 
-def may_have_other_forms(text: bytes) -> bool:
-    """A quick look at the bytes of many ids at once, which spares most columns the patterns."""
-    return b"." in text or b":" in text
+def may_have_other_forms(texts: pa.Array) -> bool:
+    """A quick look at the bytes of all ids at once, which spares most columns the patterns."""
+    if not holds_any(texts, b".:"):
+        return False
+    data, bounds = text_buffers(texts)
+    last = data[bounds[1:] - 1]
+    return bool(((last <= ord("9")) | (last == ord("Z"))).any())
 
 
 def plain_forms(ids: pa.Array) -> pa.Array:
@@ -56,6 +68,8 @@ def holds_codes(ids: pa.Array) -> bool:
     No program writes numbers so unevenly. These are codes, in which every character counts.
     """
     texts = decoded(ids).cast(pa.string())
-    whole, pointed = whole_numbers(texts), to_numpy(pc.match_substring(texts, "."))
+    if (pointed := to_numpy(pc.match_substring(texts, "."))).all() or not pointed.any():
+        return False
+    whole = whole_numbers(texts)
     others = ~whole & to_numpy(pc.match_substring_regex(texts, r"\d"))
     return bool(others.any() and (whole & pointed).any() and (whole & ~pointed).any())

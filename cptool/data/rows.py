@@ -69,6 +69,8 @@ class Block:
     time: Array | None
     read_values: Callable[[], Array | None]
     paused: bool = False
+    unread: tuple[str, ...] = ()
+    """Columns of the file that `table` lacks."""
 
     @cached_property
     def values(self) -> Array | None:

@@ -64,7 +64,7 @@ class Vocabulary:
 
     def _ask(self, value: Hashable, adding: bool) -> int:
         text = id_text(value).encode()
-        by_form = bool(self._node_of_form) or may_have_other_forms(text)
+        by_form = bool(self._node_of_form) or b"." in text or b":" in text
         index = self._labels.look_up(text, adding and not by_form)
         if index == UNSEEN and by_form:
             index = (self.add if adding else self.find)(text_array([text.decode()])).item()
@@ -97,14 +97,14 @@ class Vocabulary:
         self._labels.restore(text, state["bounds"])
         self._forget()
         # Format 1 kept no-break spaces and loose accents in its labels.
-        if may_have_other_forms(text) or not text.isascii():
-            self._note_forms(self.labels(), 0)
+        if may_have_other_forms(labels := self.labels()) or not text.isascii():
+            self._note_forms(labels, 0)
 
     def _needs_forms(self, ids: pa.Array) -> bool:
         if self._node_of_form:
             return True
         ids = ids.dictionary if pa.types.is_dictionary(ids.type) else ids
-        return ids.type == pa.string() and may_have_other_forms(text_buffers(ids)[0].tobytes())
+        return ids.type == pa.string() and may_have_other_forms(ids)
 
     def _find_forms(self, forms: pa.Array) -> Array:
         found, form = self._labels.find(forms), self._forms.find(forms)

@@ -134,3 +134,10 @@ def test_a_column_with_no_readings_is_named_and_left_blank(cli, suffix):
     assert filled[["dust", "damp"]].notna().all(axis=None)
     answers = pd.read_csv(io.StringIO(cli("predict", "m.model", "in.csv").out))
     assert (answers["mean"].isna() == (answers.variable == "ozone")).all()
+
+
+def test_a_key_that_comes_late_in_json_is_not_lost_in_silence(cli, folder, monkeypatch):
+    monkeypatch.setattr("cptool.data.formats.text.input.PIECE_BYTES", 1000)
+    lines = ratings(100).to_json(orient="records", lines=True)
+    (folder / "in.jsonl").write_text(lines + '{"user": "u1", "note": "late"}')
+    assert "note would be lost" in cli("impute", "in.jsonl", "--rank", 3).err

@@ -75,3 +75,10 @@ def test_stored_labels_that_were_never_normalised_are_found():
     assert vocabulary.find(asked).tolist() == [0, 1, 0, 1, 3, UNSEEN]
     assert vocabulary.add(asked).tolist() == [0, 1, 0, 1, 3, 4]
     assert vocabulary.labels().to_pylist()[:4] == stored
+
+
+def test_forgotten_nodes_take_their_forms_with_them():
+    vocabulary = Vocabulary()
+    vocabulary.add(pa.array(["1.0", "2.0"]))
+    vocabulary.truncate(1)
+    assert vocabulary.add(pa.array([3, 2, 1])).tolist() == [1, 2, 0]

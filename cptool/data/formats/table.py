@@ -45,6 +45,8 @@ class TableFile(ABC):
     """For text files."""
     decimal: str | None = None
     """The decimal mark, if the format fixes it."""
+    unread: tuple[str, ...] = ()
+    """Columns that turned up after the first rows, as JSON allows."""
     _fraction = 0.0
 
     @property

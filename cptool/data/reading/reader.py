@@ -62,7 +62,8 @@ class Reader:
         for batch in self._batches(list(range(self.table.sample.num_columns))):
             ids = self._ids(batch)
             read_values = partial(self._values_by_variable, batch, ids, codes)
-            yield Block(batch.cells, ids, self._time(batch), read_values, batch.paused)
+            time = self._time(batch)
+            yield Block(batch.cells, ids, time, read_values, batch.paused, self.table.unread)
 
     def _batches(self, wanted: list[int]) -> Iterator[Batch]:
         self._wanted = wanted

@@ -101,6 +101,11 @@ def aligned(blocks: Iterable[Block]) -> Iterator[Block]:
     """The blocks of several files, with their columns in the order of the first."""
     names: list[str] = []
     for block in blocks:
+        if block.unread:
+            raise CptoolError(
+                f"{listed(block.unread)} would be lost, since the first rows lack it; "
+                "give the first row every key, even as null"
+            )
         own = block.table.schema.names
         names = names or own
         if own != names:

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from cptool.entries import Entries
+from cptool.entries import MAX_MODES, Entries
 from cptool.errors import Breakdown
 from cptool.methods.published.bscp import BSCP1, BSCP2
 from cptool.methods.settings import Settings
@@ -81,7 +81,7 @@ def assert_same_predictions(method, twin, entries, tolerance=2e-3):
         ((9, 7), 1, None),
         ((9, 7, 5), 10, None),
         ((9, 7), 64, None),
-        ((4,) * 8, 3, None),
+        ((4,) * MAX_MODES, 3, None),
         ((9, 7), 3, 1),
         ((9, 7, 5), 3, 5),
         ((9, 7), 3, 16),
@@ -107,11 +107,13 @@ def test_guard_equals_its_twin():
     assert_same_predictions(method, twin, entries)
 
 
-@pytest.mark.parametrize("nodes", [None, 5])
-def test_batches_equal_their_twin(nodes):
-    entries = planted((9, 7, 5), count=100, noise=0.5)
-    method = (BSCP2 if nodes else BSCP1)(3, Settings(rank=3, batch_size=40, sweeps=3))
-    twin = Twin((9, 7, 5), 3, nodes=nodes)
+@pytest.mark.parametrize(
+    ("shape", "nodes"), [((9, 7, 5), None), ((3,) * MAX_MODES, None), ((9, 7, 5), 5)]
+)
+def test_batches_equal_their_twin(shape, nodes):
+    entries = planted(shape, count=100, noise=0.5)
+    method = (BSCP2 if nodes else BSCP1)(len(shape), Settings(rank=3, batch_size=40, sweeps=3))
+    twin = Twin(shape, 3, nodes=nodes)
     method.learn(entries)
     for batch in entries.batches(40):
         twin.propagate(batch, 3)

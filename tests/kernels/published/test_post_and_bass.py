@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from cptool.entries import Entries
+from cptool.entries import MAX_MODES, Entries
 from cptool.errors import Breakdown, NotApplicable
 from cptool.methods.published.bass import BASSTucker
 from cptool.methods.published.bass_adf import BASSTuckerADF
@@ -63,7 +63,7 @@ def assert_twins(method, twin, entries):
 
 
 @pytest.mark.parametrize("noise", ["gaussian", "binary"])
-@pytest.mark.parametrize(("shape", "rank"), SIZES)
+@pytest.mark.parametrize(("shape", "rank"), [*SIZES, ((3,) * MAX_MODES, 2)])
 def test_post_equals_its_twin(shape, rank, noise):
     entries = planted(shape, count=200)
     if noise == "binary":

@@ -12,7 +12,7 @@ import pyarrow as pa
 from cptool.data.arrays import text_array
 from cptool.data.formats.table import SAMPLE_ROWS, Batch, TableFile
 from cptool.data.formats.text.input import LineFault, TextInput
-from cptool.errors import CptoolError
+from cptool.errors import CptoolError, listed
 
 logger = logging.getLogger("cptool")
 
@@ -56,13 +56,10 @@ class JsonTable(TableFile):
         return f"{self.name}, {'object' if self._in_array else 'line'} {line:,}"
 
     def batches(self, wanted: Sequence[int]) -> Iterator[Batch]:
-        met = set(self._keys)
         for rows, lines, paused in itertools.chain([self._first], self._parts):
-            if late := set().union(*rows) - met:
-                met |= late
-                logger.info(
-                    f"{self.name}: {', '.join(sorted(late))} first came too late to be read."
-                )
+            if late := sorted(set().union(*rows) - {*self._keys, *self.unread}):
+                self.unread = (*self.unread, *late)
+                logger.info(f"{self.name}: not used, as the first rows lack it: {listed(late)}.")
             yield Batch(self._cells(rows, wanted), lines, paused)
 
     def _cells(self, rows: list[dict[str, Any]], wanted: Sequence[int]) -> pa.RecordBatch:
