@@ -180,3 +180,8 @@ def format_times(time: Array, dates: bool) -> pa.Array:
 
 def format_time(time: float, dates: bool) -> str:
     return id_text(datetime.fromtimestamp(time, UTC).replace(tzinfo=None) if dates else time)
+
+
+def unix_second(number: float) -> float | None:
+    """How many units make a second, if the number could be a Unix time of our age."""
+    return next((units for units in (1, 1e3, 1e6, 1e9) if 3e8 < number / units < 4e9), None)

@@ -9,7 +9,7 @@ from cptool.data.calendar.closures import are_open
 from cptool.data.calendar.parts import DAY
 from cptool.data.calendar.steps import SLACK, Steps, find_steps
 from cptool.data.calendar.zones import Clock
-from cptool.data.times import format_time
+from cptool.data.times import format_time, unix_second
 from cptool.entries import Array
 from cptool.errors import CptoolError
 
@@ -44,10 +44,11 @@ def find_gaps(series: Array, time: Array, clock: Clock, dates: bool) -> Gaps:
     new = _as_seen(new - steps.local * offset, np.unique(time), 1e-6 * steps.size)
     step = _numbered(np.append(steps.ticks[np.argsort(rows)], ticks), steps.size)
     kept = np.ones(len(new), bool)
-    if len(new) and steps.in_month is None and (dates or 3e8 < np.median(time) < 4e9):  # Unix times
+    second = 1 if dates else unix_second(float(np.median(time)))
+    if len(new) and steps.in_month is None and second:
         local = _numbered(np.append(time + clock.offsets, new + offset), steps.size)
         own, added = np.split(local, [len(time)])
-        kept = are_open((series, own), (series[before], added), steps.size)
+        kept = are_open((series, own), (series[before], added), steps.size / second)
     if not kept.all():
         logger.info("No rows are added at times of day or weekdays that never have one.")
     step = np.append(step[: len(time)], step[len(time) :][kept])

@@ -14,7 +14,7 @@ SLACK = 0.25
 
 _REGULAR_SHARE = 0.8  # of the gaps. Those between random times fit half of the time.
 _ROUND_AMOUNTS = sorted(
-    {DAY, 3600, 1800, 900, 300, 60, 30, 5, *(10.0**power for power in range(-12, 3))}, reverse=True
+    {DAY, 3600, 1800, 900, 300, 60, 30, 5, *(10.0**power for power in range(-12, 15))}, reverse=True
 )
 
 

@@ -9,6 +9,7 @@ from cptool.data.columns import folded, unnamed
 from cptool.data.formats.table import TableFile
 from cptool.data.ids import id_texts
 from cptool.data.numbers import any_reading
+from cptool.data.times import unix_second
 from cptool.entries import MAX_MODES
 
 _VALUE_NAMES = re.compile(
@@ -64,7 +65,7 @@ def _look(table: TableFile, place: int) -> _Look:
         numeric=len(numbers) >= readings.count(None),
         fractional=any(number % 1 for number in numbers) and None not in readings,
         filler=counts_rows or (not plain and bool(texts) and not any(texts)),
-        stamp=bool(numbers) and all(n % 1 == 0 and _could_be_unix_time(n) for n in numbers),
+        stamp=bool(numbers) and all(n % 1 == 0 and unix_second(n) for n in numbers),
         dates=2 * sum(map(is_date, texts)) > sum(map(bool, texts)),
         cells=texts,
         numbers=numbers,
@@ -73,10 +74,6 @@ def _look(table: TableFile, place: int) -> _Look:
 
 def _is_count(numbers: list[float], rows: int) -> bool:
     return rows > 1 and numbers in (list(range(rows)), list(range(1, rows + 1)))
-
-
-def _could_be_unix_time(number: float) -> bool:
-    return any(3e8 < number / scale < 4e9 for scale in (1, 1e3, 1e6, 1e9))
 
 
 class Guesser:

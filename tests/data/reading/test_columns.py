@@ -72,6 +72,7 @@ def test_the_choice_is_remarked_on(read, caplog):
         ("user,9,4 / 1,3,1 / 7,2,4", "matrix.*--index user --value 9..4"),
         (",1,2,3 / ann,3,,3 / bo,2,4,1", "matrix.*--index col1 --value 1..3"),
         ("film,70,80,60 / a,3,1,3 / b,2,4,1 / c,1,1,1", "matrix.*--index film --value 70..60"),
+        ("who,1,2,3,4 / a,3,1,3,0 / b,2,4,1,9 / c,1,1,1,0", "matrix.*--index who --value 1..4"),
         ("name,Up,Old Road / a,3,1 / b,2,4", "matrix.*--value 'Up..Old Road'"),
     ],
 )

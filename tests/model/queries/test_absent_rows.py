@@ -170,10 +170,18 @@ def opening_hours(days, weekdays=7):
         opening_hours(2),
         opening_hours(21, weekdays=5),
         opening_hours(21).astype("M8[s]").astype(int),
+        opening_hours(21).astype("M8[ns]").astype(int),
         opening_hours(100)[-600:].tz_localize("Europe/Berlin"),
         pd.bdate_range("2024-01-01", periods=30),
     ],
-    ids=["nights", "weekends too", "Unix times", "over a clock change", "business days"],
+    ids=[
+        "nights",
+        "weekends too",
+        "Unix times",
+        "nanoseconds",
+        "over a clock change",
+        "business days",
+    ],
 )
 def test_closed_hours_and_days_are_not_invented(completed, times):
     whole = table(times)

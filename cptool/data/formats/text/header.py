@@ -3,7 +3,8 @@
 import itertools
 import logging
 import re
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from cptool.data.calendar.dates import is_date
 from cptool.data.columns import Columns, folded, unnamed
@@ -181,13 +182,25 @@ def _heads_a_matrix(cells: Cells, below: list[Cells]) -> bool:
         return True
     if not all(name.isdecimal() for name in names) or len(names) < 3:
         return False
-    # Else the columns of a matrix hold the same kind of thing, and their ids are none of that.
-    cells_below = [any_reading(cell) for row in below for cell in row[-len(names) :]]
-    readings = [number for number in cells_below if number is not None and number == number]
     ids = list(map(int, names))
-    apart = len(below) > 2 and bool(readings) and min(ids) > max(readings)
+    rows = [[any_reading(cell) for cell in row[-len(ids) :]] for row in below]
     labelled = not corner or (0 in words and not re.search(r"\d", corner))
-    return apart or (labelled and ids == sorted(ids)) or all(name[0] == "0" for name in names)
+    padded = all(name.startswith("0") for name in names)
+    return padded or (labelled and _rises(ids)) or _stands_out(ids, rows)
+
+
+def _rises(numbers: Sequence[Any]) -> bool:
+    return None not in numbers and all(a < b for a, b in itertools.pairwise(numbers))
+
+
+def _stands_out(ids: list[int], rows: list[list[float | None]]) -> bool:
+    """Whether numbers are unlike all the rows below: larger, or alone in counting upwards."""
+    readings = [number for row in rows for number in row if number is not None and number == number]
+    if len(rows) < 3 or not readings:
+        return False
+    enough = len(rows) >= 20 or ids[-1] - ids[0] == len(ids) - 1
+    counts = len(ids) > 3 and enough and _rises(ids) and not any(map(_rises, rows))
+    return counts or min(ids) > max(readings)
 
 
 def _are_years(cells: Cells) -> bool:

@@ -95,7 +95,7 @@ class TextInput:
     def _texts(self) -> Iterator[tuple[str, bool]]:
         start = self.start
         if start.startswith(_BINARY_FORMATS) or start[257:262] == b"ustar":
-            raise LineFault(0, "only text is read from a pipe or an archive; name the file itself")
+            raise LineFault(0, "only text is read from a pipe or an archive; save this as a file")
         bom = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         encoding = self._encoding or ("utf-16" if bom else "utf-8")
         try:
