@@ -25,6 +25,7 @@ SURE_CODES = frozenset({-999, -999.9, -999.99, -9999, -9999.9, -99999, -999999, 
 """Some that are known for codes even with no readings beside them."""
 
 _MOST_PER_END = 3
+_FEWEST = 10  # readings, or levels of them, by which to judge
 _KEPT_ENDS, _KEPT_MIDDLE = 8, 500
 
 
@@ -45,7 +46,7 @@ class _Readings(NamedTuple):
     @property
     def compact(self) -> bool:
         """Whether they have no long tail, in which a far value may well be a real peak."""
-        return self.levels >= 10 and self.greatest - self.least <= 10 * self.middle_half
+        return self.levels >= _FEWEST and self.greatest - self.least <= 10 * self.middle_half
 
     @property
     def form_a_scale(self) -> bool:
@@ -96,24 +97,50 @@ class CodeFinder:
         return [f"There are no readings of {listed(dead)}."] * (0 < len(dead) < len(self._names))
 
     def _cleaned(self, columns: list[Array], ids: Sequence[pa.Array]) -> list[Array]:
-        columns = list(columns)
-        seen = {
-            place: np.sort(np.append(self._earlier[place], column[~np.isnan(column)]))
-            for place, column in enumerate(columns)
-            if np.fmin.reduce(column) < self._range[place][0]
-            or np.fmax.reduce(column) > self._range[place][1]
-        }
-        known = len(self._known)
-        codes = {place: self._codes(seen[place], columns[place], ids) for place in seen}
-        if len(self._known) > known:  # a code of a later column may stand in an earlier one too
+        columns, ends = list(columns), {}
+        for place, (column, (low, high)) in enumerate(zip(columns, self._range, strict=True)):
+            least, greatest = np.fmin.reduce(column).item(), np.fmax.reduce(column).item()
+            if least < low or greatest > high:
+                ends[place] = least, greatest
+        for _ in range(2):  # a code of a later column may stand in an earlier one too
+            known = len(self._known)
+            seen = {
+                place: np.sort(np.append(self._earlier[place], column[~np.isnan(column)]))
+                for place in ends
+                if self._may_hold_codes(
+                    column := columns[place], len(self._earlier[place]), *ends[place]
+                )
+            }
             codes = {place: self._codes(seen[place], columns[place], ids) for place in seen}
+            if len(self._known) == known or len(columns) == 1:
+                break
+        for place in ends.keys() - seen.keys():
+            sample, (least, greatest) = _sample(columns[place]), ends[place]
+            inner = sample[(sample > least) & (sample < greatest)]
+            self._keep(
+                place, np.sort(np.concatenate([self._earlier[place], inner, [*{*ends[place]}]]))
+            )
         for place, values in seen.items():
             for code in codes[place]:
                 if (rows := columns[place] == code).any():
                     self._found[place][code] += int(rows.sum())
                     columns[place] = np.where(rows, np.nan, columns[place])
-            self._keep(place, values[~np.isin(values, codes[place])])
+                values = values[values != code]
+            self._keep(place, values)
         return columns
+
+    def _may_hold_codes(self, column: Array, earlier: int, least: float, greatest: float) -> bool:
+        """A quick look, which spares sorting most batches."""
+        if self._is_usual(least) or self._is_usual(greatest):
+            return True
+        if len(column) + earlier <= _FEWEST or (least, greatest) == (0, 1):
+            return False
+        # Any other code leaves the middle half of the range without readings.
+        quarter = (greatest - least) / 4
+        middle = (
+            it for it in _sample(column).tolist() if least + quarter < it < greatest - quarter
+        )
+        return all(map(self._is_usual, middle))
 
     def _keep(self, place: int, readings: Array) -> None:
         """Keep a sample of sorted readings, by which to judge a later batch, however small."""
@@ -152,11 +179,13 @@ class CodeFinder:
     ) -> bool:
         usual, repeats = self._is_usual(value), count > 1 or value in self._known
         only_negative, distance = value < 0 <= readings.least, readings.distance(value)
-        if usual and only_negative and (value <= -999 or (repeats and readings.size >= 10)):
+        if usual and only_negative and (value <= -999 or (repeats and readings.size >= _FEWEST)):
             return True
-        if readings.size < 10:
+        if readings.size < _FEWEST:
             return False
-        if usual and distance > (10 if readings.levels >= 10 or readings.form_a_scale else 100):
+        if usual and distance > (
+            10 if readings.levels >= _FEWEST or readings.form_a_scale else 100
+        ):
             return True
         if only_negative and readings.form_a_scale and readings.levels > 1:
             return repeats and distance > 10
@@ -166,6 +195,10 @@ class CodeFinder:
         if not (far and repeats and readings.compact):
             return False
         return only_negative or not _is_own_level(column, value, ids)
+
+
+def _sample(column: Array) -> Array:
+    return column[:: 1 + len(column) // _KEPT_MIDDLE]
 
 
 def _described(readings: Array, levels: int) -> _Readings:

@@ -98,6 +98,8 @@ class Base(_Fields):
 
     def _with_codes(self, schema: Schema) -> Schema:
         codes: Any = self.missing
+        if codes is None:
+            return schema
         return replace(schema, missing=schema.columns(Columns(missing=codes)).missing)
 
     def _forget_uncounted(self) -> None:

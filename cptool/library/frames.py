@@ -61,20 +61,24 @@ def _for_values(y: Any, schema: Schema) -> Schema:
 
 def answers_for(
     model: Model, X: Any, read: Callable[[Forecast], Sequence[Array]], variance: bool = True
-) -> list[Array]:
+) -> Sequence[Array]:
     """What `read` takes from the forecasts of X: a column per variable, unless X names one."""
     ids, time, _ = read_python(X, None, model.schema)
-    count, whole = len(ids[0]), len(ids) == len(model.schema.modes)
-    width = () if whole else (len(model.schema.value),)
-    answers, matches, results = Answers(model), Matches(model.encoder), list[Array]()
-    for rows in slices(model, max(count, 1)):
-        part = [column[rows] for column in ids], None if time is None else time[rows]
-        cells = model.encoder.find(*part) if whole else every_variable(model, *part)
-        matches.count(part[0], cells.index[:: max(width, default=1)])
-        found = read(answers.forecast(cells, variance))
-        results = results or [np.empty((count, *width), numbers.dtype) for numbers in found]
-        for result, numbers in zip(results, found, strict=True):
-            result[rows] = numbers.reshape(-1, *width)
+    answers, matches = Answers(model), Matches(model.encoder)
+    if len(ids) == len(model.schema.modes):
+        cells = model.encoder.find(ids, time)
+        matches.count(ids, cells.index)
+        results = read(answers.forecast(cells, variance))
+    else:
+        shape, results = (len(ids[0]), len(model.schema.value)), ()
+        for rows in slices(model, max(shape[0], 1)):
+            some = [column[rows] for column in ids]
+            cells = every_variable(model, some, None if time is None else time[rows])
+            matches.count(some, cells.index[:: shape[1]])
+            found = read(answers.forecast(cells, variance))
+            results = results or [np.empty(shape, numbers.dtype) for numbers in found]
+            for result, numbers in zip(results, found, strict=True):
+                result[rows] = numbers.reshape(-1, shape[1])
     matches.remark("queries")
     answers.remark()
     return results
