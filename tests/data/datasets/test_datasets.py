@@ -39,7 +39,7 @@ def test_a_data_set_is_as_the_catalogue_says(name, request):
     ("name", "count", "order"),
     [
         ("depaul-movie.txt", 5043, 5),
-        ("incar-music.xlsx", 4012, 2),
+        ("incar-music.xlsx", 4012, 10),
         ("alog-train.txt", 21076, 3),
         ("alog-test.txt", 6611, 3),
         ("tns/splatt-small.tns", 6, 3),
