@@ -1,5 +1,6 @@
 """How much memory this process may use, and the refusal of work that needs more."""
 
+import os
 import resource
 import weakref
 from contextlib import suppress
@@ -12,6 +13,7 @@ from cptool.errors import NotApplicable
 ADVICE = "use a lower rank or fewer ids, check the index columns, or allow more memory"
 _WORTH_CHECKING = 2**22
 _USABLE_SHARE = 0.9
+_FOR_LIBRARIES = 2**27  # of address space: OpenBLAS spins for ever if it finds none as it loads
 _OUT_OF_ROOM = ("start new thread", "launch worker thread", "failed to map", "allocate memory")
 
 _tables: dict[int, int] = {}
@@ -71,6 +73,17 @@ def require_memory(size: float, purpose: str) -> None:
         )
 
 
+def require_room_for(libraries: str) -> None:
+    if _ulimits():
+        require_memory(_FOR_LIBRARIES, libraries)
+
+
+def spare_address_space() -> None:
+    """Arrow's own allocator reserves a gigabyte that it does not use, which a `ulimit` counts."""
+    if _ulimits():
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+
+
 class OutOfMemory(NotApplicable, MemoryError):
     """An allocation that no guard foresaw has failed."""
 
@@ -80,5 +93,7 @@ class OutOfMemory(NotApplicable, MemoryError):
 
 def is_out_of_memory(error: BaseException) -> bool:
     """Under a `ulimit`, threads and libraries that find no room fail in their own words."""
-    said = bool(_ulimits()) and any(words in str(error) for words in _OUT_OF_ROOM)
+    said = bool(_ulimits()) and any(
+        words in f"{error} {error.__context__}" for words in _OUT_OF_ROOM
+    )
     return not isinstance(error, NotApplicable) and (said or isinstance(error, MemoryError))

@@ -12,7 +12,7 @@ from cptool.cli.console import remark
 from cptool.cli.parsing import ManyValues, with_option_groups
 from cptool.cli.signals import ENDINGS, handling, unwind
 from cptool.errors import CptoolError
-from cptool.memory import OutOfMemory, is_out_of_memory
+from cptool.memory import OutOfMemory, is_out_of_memory, spare_address_space
 
 # Each is the function of that name in the module of that name.
 COMMANDS = (
@@ -48,6 +48,7 @@ def main(arguments: list[str] | None = None) -> None:
     if arguments is None:
         arguments = sys.argv[1:]
         _spare_collections()
+        spare_address_space()
     log, remarks = logging.getLogger("cptool"), _Remarks()
     log.setLevel(logging.INFO)
     log.addHandler(remarks)

@@ -7,6 +7,8 @@ import pyarrow as pa
 
 from cptool.entries import Array
 
+_DTYPES = {pa.from_numpy_dtype(np.dtype(code)): code for code in "bhilBHILfd"}
+
 
 def to_arrow(numbers: Array) -> pa.Array:
     """An Arrow array of the same numbers or truth values."""
@@ -21,7 +23,7 @@ def to_numpy(column: pa.Array) -> Array:
     """The numbers or truth values of a column, perhaps as a view. Null floats become NaN."""
     if pa.types.is_boolean(column.type):
         return to_numpy(column.cast(pa.uint8())).view(bool)
-    dtype = np.dtype(column.type.to_pandas_dtype())
+    dtype = np.dtype(_DTYPES.get(column.type) or column.type.to_pandas_dtype())
     if not len(column):
         return np.empty(0, dtype)
     numbers = np.frombuffer(column.buffers()[1], dtype, len(column), column.offset * dtype.itemsize)

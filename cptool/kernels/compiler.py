@@ -20,6 +20,7 @@ import numba
 from numba.core import event, types
 
 from cptool.kernels.cache import KernelCache
+from cptool.memory import require_room_for
 
 Kernel = Callable[..., Any]
 
@@ -109,6 +110,8 @@ def build(function: Callable[..., Any], *arguments: Any, **options: Any) -> Kern
     the order and the width, tell its specialisations apart. `options` go to numba.
     """
     started = time.perf_counter()
+    if not _clock.seconds:
+        require_room_for("the compiler")
     captured = [cell.cell_contents for cell in function.__closure__ or ()]
     digest = source_digest(Path(function.__code__.co_filename))
     variant = zlib.crc32(repr((captured, arguments, digest)).encode())

@@ -167,3 +167,19 @@ def test_a_cluster_without_this_cptool_is_named(cli, folder):
                 outcome = cli(*line.split(), "--scheduler", cluster.scheduler_address)
                 assert outcome.code == 1
                 assert f"{cause} cptool; install this version" in outcome.err
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces it")
+def test_a_limit_on_address_space_lets_small_work_run_and_refuses_large():
+    many = "".join(f"{number},{number},{number % 7}\n" for number in range(1_000_000))
+    Path("many.csv").write_text(f"user,item,rating\n{many}")
+    limited = ["sh", "-c", 'ulimit -v 1700000; exec "$@"', "sh", *COMMAND, "stream"]
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    small, large = (
+        subprocess.run(
+            [*limited, *line.split()], capture_output=True, text=True, env=environment, timeout=300
+        )
+        for line in ("a.csv --rank 3", "many.csv --rank 10")
+    )
+    assert (small.returncode, large.returncode) == (0, 1)
+    assert "memory limit of 1.7 GB" in large.stderr.splitlines()[-1]
