@@ -27,13 +27,17 @@ def download(
 
 
 def fetch(dataset: "NamedDataset", data: DataOptions) -> str:
-    from cptool.data.datasets import downloading
+    from cptool.data.datasets import downloading, preparing
 
     if dataset.built_in:
         return "built in, so there is nothing to download"
+    places = data.data_dir, data.mirror
+    if dataset.supplied:
+        return f"found in {preparing.supplied_files(dataset, *places)[0].parent}"
     with progress_bar(f"Downloading {dataset.name}") as update:
-        _, path = downloading.download(dataset, data.data_dir, data.mirror, update)
-    return f"verified {path}"
+        _, path = downloading.download(dataset, *places, update)
+        extras = [preparing.extra_file(dataset, role, *places) for role in dataset.extras]
+    return f"verified {', '.join(map(str, [path, *extras]))}"
 
 
 def for_each_dataset(names: list[str] | None, action: Callable[["NamedDataset"], str]) -> None:

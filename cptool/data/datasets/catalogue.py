@@ -14,22 +14,45 @@ Folder = str | os.PathLike[str] | None
 
 @dataclass(frozen=True)
 class Origin:
-    """A file that holds a data set, and how to read it."""
+    """A file that holds a data set, and how to read it. `name` replaces the URL's own."""
 
     url: str
     checksum: str
-    layout: str
+    layout: str = "table"
+    name: str | None = None
     member: str | None = None
     columns: dict[str, Any] = field(default_factory=dict)
+    options: dict[str, Any] = field(default_factory=dict)
 
     @property
     def file(self) -> str:
-        return self.url.rpartition("/")[2]
+        return self.name or self.url.rpartition("/")[2]
+
+
+@dataclass(frozen=True)
+class Supplied:
+    """Files that the user must bring, since no one copy of them can be verified."""
+
+    pattern: str
+    count: int
+    description: str
+
+
+@dataclass(frozen=True)
+class Published:
+    """Scores that others published for a split, and how their protocol differs from bench's."""
+
+    split: str
+    method: str
+    scores: dict[str, float]
+    source: str
+    protocol: str
+    rank: int | None = None
 
 
 @dataclass(frozen=True)
 class NamedDataset:
-    """`shape` ends with the number of times, if there are any."""
+    """docs/datasets.md explains the fields."""
 
     name: str
     summary: str
@@ -41,12 +64,17 @@ class NamedDataset:
     modes: list[str] = field(default_factory=list)
     paper: bool = False
     sources: list[Origin] = field(default_factory=list)
+    extras: dict[str, Origin] = field(default_factory=dict)
+    supplied: Supplied | None = None
     tensorly: str | None = None
     planted: dict[str, Any] | None = None
+    day: int | None = None
+    liked: float | None = None
+    published: list[Published] = field(default_factory=list)
 
     @property
     def built_in(self) -> bool:
-        return not self.sources
+        return not (self.sources or self.supplied)
 
     def path(self, data_dir: Folder = None) -> Path:
         """Where its prepared entry list is, or would be."""
@@ -78,8 +106,13 @@ def read_catalogue(path: Path) -> dict[str, NamedDataset]:
 
     datasets = {}
     for name, fields in tomllib.loads(path.read_text("utf-8")).items():
-        sources = [Origin(**source) for source in fields.pop("sources", [])]
-        datasets[name] = NamedDataset(name, sources=sources, **fields)
+        tables = {
+            "sources": [Origin(**source) for source in fields.get("sources", [])],
+            "extras": {role: Origin(**file) for role, file in fields.get("extras", {}).items()},
+            "supplied": Supplied(**fields["supplied"]) if "supplied" in fields else None,
+            "published": [Published(**figure) for figure in fields.get("published", [])],
+        }
+        datasets[name] = NamedDataset(name, **fields | tables)
     return datasets
 
 

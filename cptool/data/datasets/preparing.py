@@ -1,6 +1,7 @@
 """From a named data set to its prepared entry list."""
 
 import logging
+import os
 import tempfile
 import zipfile
 from collections.abc import Iterable
@@ -11,13 +12,16 @@ import numpy as np
 
 from cptool.data.arrays import to_arrow
 from cptool.data.columns import Columns, Schema
-from cptool.data.datasets.catalogue import Folder, NamedDataset, Origin
+from cptool.data.datasets import series
+from cptool.data.datasets.catalogue import Folder, NamedDataset, Origin, data_folder
+from cptool.data.datasets.contents import Contents, Folds
 from cptool.data.datasets.sftl import read_sftl
 from cptool.data.datasets.synthetic import planted_rows
 from cptool.data.reading.reader import Reader
 from cptool.data.rows import Rows, readings
 from cptool.data.vocabulary import Vocabulary
 from cptool.data.writing.entry_list import write_entry_list
+from cptool.entries import Array
 from cptool.errors import CptoolError
 
 logger = logging.getLogger("cptool")
@@ -38,18 +42,69 @@ def prepare(dataset: NamedDataset, data_dir: Folder = None, mirror: Folder = Non
     if dataset.planted:
         stream: Iterable[Rows] = planted_rows(dataset.shape, dataset.entries, **dataset.planted)
     else:
-        if dataset.tensorly:
-            rows = _from_tensorly(dataset.tensorly)
-        else:
-            from cptool.data.datasets.downloading import download
-
-            rows, schema = _from_file(*download(dataset, data_dir, mirror), schema)
+        rows, _, values, dates = _read(dataset, data_dir, mirror)
         if len(rows) != dataset.entries:
             logger.info(
                 f"{dataset.name} has {len(rows):,} entries, not the {dataset.entries:,} listed."
             )
-        stream = [_in_fixed_order(rows)]
+        time = () if rows.time is None else ("time",)
+        schema = replace(schema, value=values, time=time, dates=dates)
+        stream = [rows[_fixed_order(rows)]]
     return write_entry_list(stream, schema, dataset.path(data_dir))[0]
+
+
+def published_splits(
+    dataset: NamedDataset, data_dir: Folder = None, mirror: Folder = None
+) -> Folds:
+    """Its own folds or masks, with the roles in the order of its prepared entries."""
+    if dataset.built_in:
+        return {}
+    contents = _read(dataset, data_dir, mirror)
+    order = _fixed_order(contents.rows)
+    return {name: [roles[order] for roles in folds] for name, folds in contents.folds.items()}
+
+
+def _read(dataset: NamedDataset, data_dir: Folder, mirror: Folder) -> Contents:
+    if dataset.tensorly:
+        return Contents(_from_tensorly(dataset.tensorly), {})
+    if dataset.supplied:
+        return series.read_air(supplied_files(dataset, data_dir, mirror))
+    origin, path = _download(dataset, data_dir, mirror)
+    match origin.layout:
+        case "table":
+            return _from_table(origin, path)
+        case "sftl":
+            return read_sftl(path)
+        case "transdim":
+            return series.read_transdim(path, **origin.options)
+        case "st-mvl":
+            masked = extra_file(dataset, "masked", data_dir, mirror)
+            return series.read_st_mvl(path, masked, **origin.options)
+    raise CptoolError(f"{origin.file} has no known layout: {origin.layout}")
+
+
+def _download(dataset: NamedDataset, data_dir: Folder, mirror: Folder) -> tuple[Origin, Path]:
+    from cptool.data.datasets.downloading import download  # slow to import, and seldom needed
+
+    return download(dataset, data_dir, mirror)
+
+
+def extra_file(dataset: NamedDataset, role: str, data_dir: Folder, mirror: Folder) -> Path:
+    """A verified file that comes with the data set, such as its films' titles."""
+    return _download(replace(dataset, sources=[dataset.extras[role]]), data_dir, mirror)[1]
+
+
+def supplied_files(dataset: NamedDataset, data_dir: Folder, mirror: Folder) -> list[Path]:
+    assert dataset.supplied
+    downloads = data_folder(data_dir) / "downloads"
+    for folder in filter(None, (downloads, mirror or os.environ.get("CPTOOL_MIRROR"))):
+        files = sorted(Path(folder).expanduser().glob(dataset.supplied.pattern))
+        if len(files) == dataset.supplied.count:
+            return files
+    raise CptoolError(
+        f"{dataset.name} is not downloaded; put {dataset.supplied.description} in {downloads}, "
+        "or name their folder with --mirror"
+    )
 
 
 def _from_tensorly(loader: str) -> Rows:
@@ -63,22 +118,18 @@ def _from_tensorly(loader: str) -> Rows:
     return readings(ids, tensor.reshape(-1, 1), None, ["value"])
 
 
-def _from_file(origin: Origin, path: Path, schema: Schema) -> tuple[Rows, Schema]:
-    if origin.layout == "sftl":
-        return read_sftl(path), replace(schema, time=("time",))
-    if origin.layout != "table":
-        raise CptoolError(f"the layout of {origin.file} must be sftl or table, not {origin.layout}")
+def _from_table(origin: Origin, path: Path) -> Contents:
     with tempfile.TemporaryDirectory() as folder:
         if origin.member:
             with zipfile.ZipFile(path) as archive:
                 path = Path(archive.extract(origin.member, folder))
         reader = Reader(str(path), Columns(**origin.columns))
         rows = Rows.join(list(reader.rows()))
-    value = reader.schema.value if reader.schema.wide else schema.value
-    return rows, replace(reader.schema, index=schema.index, value=value)
+    schema = reader.schema
+    return Contents(rows, {}, schema.value if schema.wide else Schema.value, schema.dates)
 
 
-def _in_fixed_order(rows: Rows) -> Rows:
+def _fixed_order(rows: Rows) -> Array:
     """By time and then by ids, so that every source of a data set gives the same file."""
     keys = [rows.value]
     for ids in reversed(rows.ids):
@@ -87,4 +138,4 @@ def _in_fixed_order(rows: Rows) -> Rows:
         labels = vocabulary.labels().to_pylist()
         order = sorted(range(len(labels)), key=lambda at: (len(labels[at]), labels[at]))
         keys.append(np.argsort(order)[index])
-    return rows[np.lexsort(keys if rows.time is None else [*keys, rows.time])]
+    return np.lexsort(keys if rows.time is None else [*keys, rows.time])

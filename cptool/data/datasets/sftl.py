@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from cptool.data.arrays import to_arrow
+from cptool.data.datasets.contents import TEST, TRAIN, Contents
 from cptool.data.rows import Rows
+from cptool.entries import Array
 from cptool.errors import CptoolError
 
 _ALLOWED = {
@@ -26,14 +28,24 @@ class _ArraysOnly(pickle.Unpickler):
         return super().find_class(module, name)
 
 
-def read_sftl(verified: Path) -> Rows:
-    """Every entry, from a file whose checksum has been checked. Any one split holds them all."""
+def read_sftl(verified: Path) -> Contents:
+    """From a file whose checksum has been checked. Each fold lists all the entries anew."""
     with verified.open("rb") as file:
         np.lib.format.read_magic(file)
         np.lib.format.read_array_header_1_0(file)
-        split = _ArraysOnly(file).load().item()["data"][0]
-    index, value, time = (
-        np.concatenate([split[f"tr_{key}"], split[f"te_{key}"]]) for key in ("ind", "y", "T")
+        folds = _ArraysOnly(file).load().item()["data"]
+    tables, roles = zip(*map(_sorted_entries, folds), strict=True)
+    *index, time, value = tables[0].T.copy()
+    ids = [to_arrow(column.astype(np.int32)) for column in index]
+    return Contents(Rows(ids, value, time), {"folds": list(roles)})
+
+
+def _sorted_entries(fold: dict[str, Array]) -> tuple[Array, Array]:
+    """The entries in an order that all folds share, and the role of each in this one."""
+    train, test = (
+        np.column_stack([fold[f"{side}_{key}"] for key in ("ind", "T", "y")]).astype(np.float64)
+        for side in ("tr", "te")
     )
-    ids = [to_arrow(column) for column in index.astype(np.int32).T]
-    return Rows(ids, value.astype(np.float64).ravel(), time.astype(np.float64).ravel())
+    table = np.vstack([train, test])
+    order = np.lexsort(table.T)
+    return table[order], np.repeat([TRAIN, TEST], [len(train), len(test)])[order]

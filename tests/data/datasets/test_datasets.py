@@ -11,7 +11,8 @@ import scipy.sparse
 
 from cptool.data.columns import Columns
 from cptool.data.datasets.catalogue import catalogue
-from cptool.data.datasets.preparing import prepare
+from cptool.data.datasets.contents import TEST, TRAIN
+from cptool.data.datasets.preparing import prepare, published_splits
 from cptool.data.datasets.sftl import read_sftl
 from cptool.data.reading.source import open_source
 from cptool.data.reading.summary import Summary
@@ -29,10 +30,11 @@ def census_of(source):
 def test_a_data_set_is_as_the_catalogue_says(name, request):
     dataset = catalogue()[name]
     mirror = None if dataset.built_in else request.getfixturevalue("mirror")
+    if dataset.supplied:
+        mirror = request.getfixturevalue("samples") / name
     source = open_source(name, mirror=mirror)
     summary = census_of(source)
     assert (summary.entries, summary.shape) == (dataset.entries, dataset.shape)
-    assert source.test_share == dataset.test_share
 
 
 @pytest.mark.parametrize(
@@ -101,6 +103,41 @@ def test_the_fitrecord_layout(tmp_path, monkeypatch):
     frame = prepared_from("fitrecord", 0, tmp_path / "fit.npy", monkeypatch)
     assert list(frame) == ["user", "sport", "altitude", "value", "time"]
     assert frame.to_numpy().tolist() == [[1, 1, 1, -1, 0.1], [0, 3, 2, 2, 0.2], [4, 0, 2, 0.5, 0.3]]
+
+
+def test_each_published_fold_is_found_among_the_prepared_entries(tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+    whole = {"ind": rng.integers(0, 3, (20, 2)), "y": rng.random(20), "T": rng.integers(0, 4, 20)}
+    orders = [rng.permutation(20) for _ in range(3)]
+    sides = [{"tr": order[5:], "te": order[:5]} for order in orders]
+    folds = [{f"{s}_{key}": whole[key][it[s]] for s in it for key in whole} for it in sides]
+    np.save(tmp_path / "folds.npy", {"data": folds})
+    frame = prepared_from("beijing-20k", 0, tmp_path / "folds.npy", monkeypatch)
+    (found,) = published_splits(catalogue()["beijing-20k"]).values()
+    for roles, order in zip(found, orders, strict=True):
+        assert set(frame["value"][roles == TEST]) == set(whole["y"][order[:5]])
+
+
+@pytest.mark.parametrize(
+    ("name", "counts"),
+    [
+        ("hangzhou", [(147104, 62659), (63329, 146434), (146115, 63648), (140885, 68878)]),
+        ("birmingham", [(21239, 14150), (21510, 13879)]),
+        ("aqi-36", [(237816, 20434)]),
+    ],
+)
+def test_published_masks_have_their_counts_and_their_figures(name, counts, mirror):
+    masks = published_splits(catalogue()[name], mirror=mirror)
+    assert [((it == TRAIN).sum(), (it == TEST).sum()) for (it,) in masks.values()] == counts
+    assert {f"published:{it}" for it in masks} <= {it.split for it in catalogue()[name].published}
+
+
+def test_files_that_must_be_supplied_are_named(cli, tmp_path):
+    options = "prepare", "beijing-air", "--data-dir", tmp_path, "--mirror", tmp_path
+    assert "put the 12 files PRSA_Data_*.csv" in cli(*options).err
+    for station in range(12):
+        (tmp_path / f"PRSA_Data_{station}.csv").write_text("a,b\n1,2\n")
+    assert "PRSA_Data_0.csv is not one of the UCI's" in cli(*options).err
 
 
 def test_only_arrays_are_unpickled(tmp_path):
