@@ -17,7 +17,7 @@ from cptool.kernels.simd.vector import Vec, load, store, total, width_of, zeros6
 
 Tables = tuple[Array, ...]
 
-_CORE = types.float64[:, :, ::1]
+CORE = types.float64[:, :, ::1]
 
 
 @helper
@@ -32,7 +32,7 @@ def _kron_prefixes(nodes: Tables, cell: Pointer, room: Array, rank: int, like: V
 
 
 @helper
-def _linearise(
+def linearise(
     nodes: Tables, cell: Pointer, core: Array, room: Array, gains: Pointer, rank: int, like: Vec
 ) -> tuple[float, float]:
     """The mean and variance of f, expanded at the means. Writes V df/du of each node to `gains`."""
@@ -99,7 +99,7 @@ def filter_kernel(order: int, width: int) -> Kernel:
         gains = stack(order, like)
         for n in range(len(index)):
             cell = row(index, n)
-            mean, variance = _linearise(nodes, cell, core, room, gains, rank, like)
+            mean, variance = linearise(nodes, cell, core, room, gains, rank, like)
             noise_variance = noise[1] / noise[0]
             weight = 1 / (variance + noise_variance)
             scores[n, 0], scores[n, 1] = mean, variance + noise_variance
@@ -111,7 +111,7 @@ def filter_kernel(order: int, width: int) -> Kernel:
             noise[0] += 0.5
             noise[1] += 0.5 * noise_variance * (pull * pull * noise_variance + variance * weight)
 
-    model = (tables(order, NODES), _CORE, NODES, types.int64)
+    model = (tables(order, NODES), CORE, NODES, types.int64)
     return build(filter_bass, *model, INDEX, NUMBERS, NUMBERS, NODES)
 
 
@@ -123,10 +123,10 @@ def predict_kernel(order: int, width: int) -> Kernel:
         like = zeros64(width)
         gains = stack(order, like)
         for n in range(len(index)):
-            mean, variance = _linearise(nodes, row(index, n), core, room, gains, rank, like)
+            mean, variance = linearise(nodes, row(index, n), core, room, gains, rank, like)
             moments[0, n], moments[1, n] = mean, variance
 
-    return build(predict_bass, tables(order, NODES), _CORE, NODES, types.int64, INDEX, NODES)
+    return build(predict_bass, tables(order, NODES), CORE, NODES, types.int64, INDEX, NODES)
 
 
 @cache

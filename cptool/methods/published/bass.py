@@ -12,13 +12,17 @@ import numpy as np
 from cptool.entries import Array, Entries, Prediction
 from cptool.errors import Breakdown
 from cptool.kernels.published.bass import absorb_kernel, gather_kernel
+from cptool.kernels.published.bass_single import (
+    DAMPING,
+    LANES,
+    REFRESH_EVERY,
+    single_kernel,
+    spike_and_slab,
+)
 from cptool.methods.contract import require_finite
-from cptool.methods.published.sparse_core import SparseCore, spike_and_slab
+from cptool.methods.published.sparse_core import SparseCore
 from cptool.methods.shared.grouping import by_node
-from cptool.methods.shared.node_table import require_memory
-
-REFRESH_EVERY = 5
-_DAMPING = 0.05
+from cptool.methods.shared.node_table import aligned_zeros, require_memory
 
 
 class BASSTucker(SparseCore):
@@ -40,10 +44,22 @@ class BASSTucker(SparseCore):
             products = self._pair_count ** ((self.order + 1) // 2)
             require_memory(24 * size * products, f"a batch of {size:,} entries")
         self._grow(shape)
+        if self.batch_size == 1:
+            return self._learn_singly(entries)
         try:
             return Prediction.join([self._learn_batch(batch) for batch in entries.batches(size)])
         except np.linalg.LinAlgError as error:
             raise Breakdown("the core became singular; standardise the values") from error
+
+    def _learn_singly(self, entries: Entries) -> Prediction:
+        sites, noise = self.shared["sites"].reshape(2, -1), self.shared["noise"]
+        size, scores = sites.shape[1], np.empty((len(entries), 2))
+        space = np.zeros((4, size)), aligned_zeros(size, size + -size % LANES, np.float64)
+        shared = sites, noise, self.shared["steps"]
+        learn = single_kernel(self.order, self.width)
+        learn(self._kernel_model(), shared, space, entries.index, entries.value, scores)
+        require_finite(scores, noise)
+        return Prediction(*scores.T)
 
     def _learn_batch(self, batch: Entries) -> Prediction:
         before, noise = self._predict(batch, True), self.shared["noise"]
@@ -79,8 +95,8 @@ class BASSTucker(SparseCore):
         if self.shared["steps"][0] % REFRESH_EVERY == 0:
             inverse = np.linalg.inv(gram)
             _, mean, variance = spike_and_slab(inverse @ moment, np.abs(inverse.diagonal()) / tau)
-            shift += _DAMPING * (mean / variance - shift)
-            precision += _DAMPING * (1 / variance - precision)
+            shift += DAMPING * (mean / variance - shift)
+            precision += DAMPING * (1 / variance - precision)
 
 
 @cache

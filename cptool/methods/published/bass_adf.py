@@ -4,7 +4,8 @@ import numpy as np
 
 from cptool.entries import Entries, Prediction
 from cptool.kernels.published.bass import filter_kernel
-from cptool.methods.published.sparse_core import SparseCore, spike_and_slab
+from cptool.kernels.published.bass_single import spike_and_slab
+from cptool.methods.published.sparse_core import SparseCore
 
 REFRESH_EVERY = 512
 

@@ -11,22 +11,6 @@ from cptool.methods.published.conjugate import Conjugate
 from cptool.methods.shared.core import MAX_CORE, starting_core
 
 
-def spike_and_slab(mean: Array, variance: Array) -> tuple[Array, Array, Array]:
-    """The inclusion probability, mean and variance of core elements with this Gaussian evidence.
-
-    Under the prior, an element is as likely to be 0 as to be drawn from Normal(0, 1).
-    """
-    kept = 1 / (1 + variance)
-    log_odds = (np.log(variance * kept) + mean**2 * kept / variance) / 2
-    included = np.exp(-np.logaddexp(0, -log_odds))
-    slab_mean, slab_variance = mean * kept, variance * kept
-    return (
-        included,
-        included * slab_mean,
-        included * (slab_variance + (1 - included) * slab_mean**2),
-    )
-
-
 class SparseCore(Conjugate):
     """`core` is (means, variances). `sites`, in natural parameters, stand in for its prior."""
 

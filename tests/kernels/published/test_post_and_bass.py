@@ -3,10 +3,10 @@ import pytest
 
 from cptool.entries import MAX_MODES, Entries
 from cptool.errors import Breakdown, NotApplicable
+from cptool.kernels.published.bass_single import spike_and_slab
 from cptool.methods.published.bass import BASSTucker
 from cptool.methods.published.bass_adf import BASSTuckerADF
 from cptool.methods.published.post import POST
-from cptool.methods.published.sparse_core import spike_and_slab
 from cptool.methods.settings import Settings
 from tests.planted import planted
 from tests.twins import bass, bass_adf, post
@@ -95,3 +95,13 @@ def test_a_filter_that_runs_away_is_reported():
     entries.value *= 1000
     with pytest.raises(Breakdown, match="standardise"):
         BASSTuckerADF(3, Settings(rank=3)).learn(entries)
+
+
+@pytest.mark.parametrize(("shape", "rank"), [((9, 7), 10), ((9, 7, 5), 3), ((6, 5, 4, 3), 2)])
+def test_bass_with_batches_of_one_equals_its_twin(shape, rank):
+    entries = planted(shape=shape, count=60)
+    method = BASSTucker(len(shape), Settings(rank=rank, batch_size=1))
+    twin = bass.Twin(shape, rank, batch_size=1)
+    means = [*method.learn(entries[:23]).mean, *method.learn(entries[23:]).mean]
+    np.testing.assert_allclose(means, twin.learn(entries), rtol=1e-6, atol=1e-8)
+    np.testing.assert_allclose(method.shared["noise"], [twin.a, twin.b], rtol=1e-6)
