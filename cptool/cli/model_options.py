@@ -25,6 +25,10 @@ Sources = Annotated[
 ModelPath = Annotated[
     Path, typer.Argument(metavar="MODEL", help="A file that --save wrote.", show_default=False)
 ]
+OwnMethod = Annotated[
+    str | None,
+    typer.Option(metavar="module:Class", help="Your own method, if the model was made with one."),
+]
 Save = Annotated[Path | None, typer.Option(metavar="MODEL", help="Where to write the model.")]
 Out = Annotated[
     Path | None,
@@ -56,6 +60,15 @@ def with_settings(names: Iterable[str], panel: str, many: bool = False) -> Calla
     return add
 
 
+def parse_rank(text: str) -> int | str:
+    from cptool.model.spec import AUTO
+
+    rank = text.strip().lower()
+    if rank != AUTO and not rank.isdecimal():
+        raise CptoolError(f"--rank is a whole number or {AUTO}, not {text!r}")
+    return rank if rank == AUTO else int(rank)
+
+
 _MACHINE = [name for name in DECLARED if DECLARED[name].machine]
 
 
@@ -64,18 +77,15 @@ _MACHINE = [name for name in DECLARED if DECLARED[name].machine]
 class ModelOptions:
     """None is what the user left out, which a resumed model must not be taken to contradict."""
 
-    method: Annotated[str | None, _option("`cptool info` lists them.", "M")] = None
+    method: Annotated[str | None, _option("From `cptool info`, or module:Class.", "M")] = None
     rank: Annotated[str | None, _option(f"Components. Default: {Settings.rank}.", "R|auto")] = None
 
     def spec(self, log: bool) -> "Spec":
-        from cptool.model.spec import AUTO, Spec
+        from cptool.model.spec import Spec
 
         options = {name: value for name, value in vars(self).items() if value is not None}
         if self.rank is not None:
-            rank = self.rank.strip().lower()
-            if rank != AUTO and not rank.isdecimal():
-                raise CptoolError(f"--rank is a whole number or {AUTO}, not {self.rank!r}")
-            options["rank"] = rank if rank == AUTO else int(rank)
+            options["rank"] = parse_rank(self.rank)
         return Spec(options.pop("method", None), options, log)
 
 

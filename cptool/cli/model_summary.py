@@ -13,8 +13,8 @@ from cptool.model.storage import load_model
 _FIRST_IDS = 3
 
 
-def show_model(path: Path) -> None:
-    model = load_model(path)
+def show_model(path: Path, method: str | None) -> None:
+    model = load_model(path, method)
     show_facts(_facts(model))
     rows = []
     for mode, name in enumerate(model.encoder.modes):

@@ -1,10 +1,11 @@
 """A public class for each method, of the same name. Its fields are the `Settings` that it uses."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from cptool.library.estimator import Estimator, StreamingEstimator
-from cptool.methods.registry import METHODS
-from cptool.methods.settings import Settings
+from cptool.methods.registry import METHODS, is_own
+from cptool.methods.settings import DECLARED, Settings
+from cptool.model.model import Model
 from cptool.model.storage import PathLike, load_model
 
 
@@ -118,10 +119,20 @@ def class_for(method: str) -> type[Estimator]:
     return globals()[METHODS[method].class_name]
 
 
-def load(path: PathLike) -> Estimator:
-    """A model that `save` or a command wrote, as an instance of its method's class."""
-    model = load_model(path)
-    blank = class_for(model.name)()
+def _class_for_own(model: Model) -> type[Estimator]:
+    base = StreamingEstimator if model.method.online else Estimator
+    settings = {name: getattr(Settings, name) for name in DECLARED if name in model.method.uses}
+    members = {"method": model.name, "__annotations__": dict.fromkeys(settings, Any), **settings}
+    return type(f"Own{type(model.method).__name__}", (base,), members | {"__module__": __name__})
+
+
+def load(path: PathLike, method: str | None = None) -> Estimator:
+    """A model that `save` or a command wrote, as an instance of its method's class.
+
+    One that was made with your own method opens only if you name that `method`, as module:Class.
+    """
+    model = load_model(path, method)
+    blank = (_class_for_own(model) if is_own(model.name) else class_for(model.name))()
     saved = vars(model.method.settings) | {"log": model.log, "time": [*model.schema.time] or None}
     saved["missing"] = [*model.schema.missing] or None
     return blank.set_params(**{name: saved[name] for name in blank.get_params()})._adopt(model)

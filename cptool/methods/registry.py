@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import pkgutil
+import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from cptool.errors import CptoolError
@@ -51,9 +53,36 @@ METHODS = {
 }
 
 
+def is_own(name: str) -> bool:
+    """Whether it is the user's module:Class."""
+    return ":" in name
+
+
 def method_class(name: str) -> type[Method]:
-    """The class of a registered method. It is imported only now, to keep start-up short."""
+    """The class is imported only now. A module:Class must be the user's words, never a file's."""
+    if is_own(name):
+        return _import_own(name)
     if name not in METHODS:
-        raise CptoolError(f"there is no method {name!r}; choose from {', '.join(METHODS)}")
+        raise CptoolError(
+            f"there is no method {name!r}; choose from {', '.join(METHODS)}, "
+            "or name your own as module:Class"
+        )
     found: type[Method] = pkgutil.resolve_name(f"cptool.methods.{METHODS[name].path}")
+    return found
+
+
+def _import_own(name: str) -> type[Method]:
+    from cptool.methods.contract import Method
+
+    if (here := str(Path.cwd())) not in sys.path:
+        sys.path.append(here)  # last, so that a stray file there hides no library
+    try:
+        found = pkgutil.resolve_name(name)
+    except Exception as error:
+        raise CptoolError(
+            f"cannot import {name} ({type(error).__name__}: {error}); give module:Class, "
+            "where the module is installed or is a .py file in the current folder"
+        ) from error
+    if not (isinstance(found, type) and issubclass(found, Method)):
+        raise CptoolError(f"{name} must be a subclass of cptool.methods.contract.Method")
     return found

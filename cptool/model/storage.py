@@ -13,6 +13,7 @@ from typing import Any
 from cptool.errors import CptoolError
 from cptool.files import check_outputs, is_model_file, keep_beside, kept_copies, locked, replacing
 from cptool.methods.contract import State
+from cptool.methods.registry import METHODS
 from cptool.model.archive import read_archive, stamp, write_archive
 from cptool.model.encoder import Encoder, under
 from cptool.model.migrations import MIGRATIONS
@@ -64,7 +65,7 @@ def _require_loadable(model: Model, header: dict[str, Any], state: State, path: 
 def _remove_if_superseded(path: Path, model: Model) -> None:
     """Remove a model whose entries `model` has all learned, so that copies do not pile up."""
     with suppress(CptoolError, MemoryError):
-        if _supersedes(model, load_model(path)):
+        if _supersedes(model, load_model(path, model.name)):
             path.unlink()
             logger.info(f"Removed {path}, as this model has learned all of its entries.")
 
@@ -74,7 +75,8 @@ def _supersedes(model: Model, other: Model) -> bool:
     return marked and all(bookmark in model.bookmarks for bookmark in other.bookmarks)
 
 
-def load_model(path: PathLike) -> Model:
+def load_model(path: PathLike, method: str | None = None) -> Model:
+    """A file never chooses code to run: a user's own `method` must be named by the user again."""
     path = Path(path)
     if not path.exists():
         raise CptoolError(f"there is no model {path}; --save writes one")
@@ -87,6 +89,11 @@ def load_model(path: PathLike) -> Model:
             raise CptoolError(
                 f"{path} has format {header['format']}, and this cptool reads up to format "
                 f"{FORMAT_VERSION}; upgrade cptool"
+            )
+        if header["method"] not in METHODS and header["method"] != method:
+            raise CptoolError(
+                f"{path} was made with {header['method']!r}, which is not one of cptool's methods; "
+                "if that is yours, and you trust its code to run, name it with --method"
             )
         for migrate in MIGRATIONS[header["format"] - 1 :]:
             migrate(header, state)
@@ -110,13 +117,13 @@ def remove_spent_checkpoint(model: Model, path: PathLike) -> None:
             _remove_if_superseded(checkpoint, model)
 
 
-def load_to_resume(path: PathLike) -> Model:
+def load_to_resume(path: PathLike, method: str | None = None) -> Model:
     """The model, or the checkpoint of a run that was cut off before it first saved one."""
     checkpoint = checkpoint_path(path)
     if checkpoint.exists() and not Path(path).exists():
         logger.info(f"There is no {path} yet, so this carries on from {checkpoint}.")
-        return load_model(checkpoint)
-    return load_model(path)
+        return load_model(checkpoint, method)
+    return load_model(path, method)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cptool.cli.console import show_table
-from cptool.cli.model_options import Level, ModelPath, parse_ids
+from cptool.cli.model_options import Level, ModelPath, OwnMethod, parse_ids
 
 if TYPE_CHECKING:
     from cptool.model.factors.explaining import Explanation
@@ -26,12 +26,13 @@ def explain(
     neighbours: Annotated[int, typer.Option(min=0, help="How many to list for each node.")] = 5,
     level: Level = 0.9,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    method: OwnMethod = None,
 ) -> None:
     """Split a prediction into biases and components, and show the evidence behind it."""
     from cptool.model.factors import explaining
     from cptool.model.storage import load_model
 
-    explanation = explaining.explain(load_model(model), parse_ids(cell), neighbours, level)
+    explanation = explaining.explain(load_model(model, method), parse_ids(cell), neighbours, level)
     if as_json:
         print(json.dumps(asdict(explanation)))
     else:

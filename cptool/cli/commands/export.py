@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from cptool.cli.console import printable
-from cptool.cli.model_options import ModelPath
+from cptool.cli.model_options import ModelPath, OwnMethod
 
 
 def export(
@@ -16,10 +16,13 @@ def export(
     times: Annotated[
         int, typer.Option(min=2, max=10**6, help="At how many times to give factors that move.")
     ] = 500,
+    method: OwnMethod = None,
 ) -> None:
     """Write a labelled table of factors for each mode, and a figure of them."""
     from cptool.model.factors import exporting
     from cptool.model.storage import load_model
 
-    for path in exporting.export(load_model(model), out, ".parquet" if parquet else ".csv", times):
+    for path in exporting.export(
+        load_model(model, method), out, ".parquet" if parquet else ".csv", times
+    ):
         print(printable(path))

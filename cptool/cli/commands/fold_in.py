@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from cptool.cli.console import remark
-from cptool.cli.model_options import ModelPath
+from cptool.cli.model_options import ModelPath, OwnMethod
 from cptool.cli.source_options import DataOptions, FormatOptions
 
 
@@ -22,6 +22,7 @@ def fold_in(
         list[str] | None,
         typer.Option(metavar="COL...", help="The value columns, if they are not the model's."),
     ] = None,
+    method: OwnMethod = None,
     *,
     reading: FormatOptions,
     data: DataOptions,
@@ -35,7 +36,7 @@ def fold_in(
     from cptool.model.training import folding
 
     with claimed(save):
-        loaded = load_model(model)
+        loaded = load_model(model, method)
         number = find_mode(loaded.encoder, mode)
         schema = replace(loaded.schema, value=tuple(value)) if value else loaded.schema
         opened = open_source(source, schema.columns(reading.columns()), data.data_dir, data.mirror)

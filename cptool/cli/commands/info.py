@@ -7,6 +7,7 @@ import typer
 
 from cptool.cli.console import out, remark, show_table
 from cptool.cli.facts import show_facts
+from cptool.cli.model_options import OwnMethod
 from cptool.cli.progress import rows_with_progress
 from cptool.cli.source_options import DataOptions, TableOptions
 
@@ -23,6 +24,7 @@ def info(
             show_default=False,
         ),
     ] = None,
+    method: OwnMethod = None,
     *,
     columns: TableOptions,
     data: DataOptions,
@@ -33,7 +35,7 @@ def info(
     elif len(sources) == 1 and _is_model(Path(sources[0])):
         from cptool.cli.model_summary import show_model
 
-        show_model(Path(sources[0]))
+        show_model(Path(sources[0]), method)
     else:
         _show_source(sources, columns, data)
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from cptool.cli.model_options import Level, ModelPath, Out
+from cptool.cli.model_options import Level, ModelPath, Out, OwnMethod
 from cptool.cli.outputs import check_names
 from cptool.cli.source_options import DataOptions, FormatOptions
 
@@ -21,6 +21,7 @@ def predict(
     ],
     level: Level = 0.9,
     out: Out = None,
+    method: OwnMethod = None,
     *,
     reading: FormatOptions,
     data: DataOptions,
@@ -32,7 +33,7 @@ def predict(
     from cptool.model.storage import load_model
 
     check_names([model, queries], data, out)
-    loaded = load_model(model)
+    loaded = load_model(model, method)
     columns = loaded.schema.columns(reading.columns())
     source = open_source(queries, columns, data.data_dir, data.mirror)
     write_table(predict_table(loaded, source.tables(), level), out)

@@ -7,7 +7,7 @@ import typer
 
 from cptool.cli.console import out as terminal
 from cptool.cli.console import show_table
-from cptool.cli.model_options import Level, ModelPath, Out, parse_ids
+from cptool.cli.model_options import Level, ModelPath, Out, OwnMethod, parse_ids
 from cptool.cli.outputs import check_names
 from cptool.cli.source_options import DataOptions, FormatOptions
 
@@ -42,6 +42,7 @@ def recommend(
     ] = "mean",
     level: Level = 0.9,
     out: Out = None,
+    method: OwnMethod = None,
     *,
     reading: FormatOptions,
     data: DataOptions,
@@ -60,7 +61,8 @@ def recommend(
 
     check_names([model, exclude], data, out)
     ranking, read = Ranking(top, by, level), excluded if exclude else None
-    recommender = Recommender(load_model(model), mode, parse_ids(given), each, read, exclude_by)
+    loaded = load_model(model, method)
+    recommender = Recommender(loaded, mode, parse_ids(given), each, read, exclude_by)
     tables = recommender.tables(ranking)
     if out or each or not terminal.is_terminal:
         write_table(tables, out)

@@ -56,7 +56,7 @@ def stream(
 
     spec, wanted = model.spec(columns.log), columns.columns()
     with claimed(save), claimed(save and checkpoint_path(save)):
-        resumed = load_to_resume(resume) if resume else None
+        resumed = load_to_resume(resume, spec.method) if resume else None
         for path in dict.fromkeys(filter(None, (resume, save))):
             _name_unused(checkpoint_path(path), resumed)
         if resumed:

@@ -14,11 +14,11 @@ from cptool.model.spec import Spec
 from cptool.model.training.batching import Batcher
 from cptool.model.training.outcome import Outcome
 from cptool.model.training.parts import Parts
+from cptool.model.training.rank import RANK_SAMPLE
 
 logger = logging.getLogger("cptool")
 
 PART_SIZE = 2**20
-_RANK_SAMPLE = 2**21
 
 
 def fit_rows(
@@ -41,9 +41,7 @@ def fit_rows(
     if not parts:
         raise CptoolError("there are no entries to learn from")
 
-    model = spec.start(
-        encoder, lambda: parts.sample(_RANK_SAMPLE, batcher.seed), more_to_come=False
-    )
+    model = spec.start(encoder, lambda: parts.sample(RANK_SAMPLE, batcher.seed), more_to_come=False)
     model.learner.fit(parts, in_order=spec.kind.timed)
     outcome = Outcome(model, parts.entries, batcher.skipped, model.learner.seconds)
     batcher.leave_bookmark(model)
@@ -55,7 +53,8 @@ def fit_rows(
 
 def _method_at_rest(spec: Spec, schema: Schema, batcher: Batcher) -> str:
     if spec.method is not None:
-        return METHODS[spec.method].at_rest or spec.method
+        listed = METHODS.get(spec.method)
+        return (listed and listed.at_rest) or spec.method
     if not schema.time:
         return DEFAULT_FIT
     from cptool.methods.time.trajectories import suits_trajectories

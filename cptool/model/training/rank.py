@@ -13,6 +13,7 @@ from cptool.metrics.pointwise import rmse
 from cptool.model.learner import Learner
 
 CANDIDATES = (1, 2, 3, 5, 7, 11, 15, 23, 31)
+RANK_SAMPLE = 2**21
 _WORTHWHILE = 0.002
 _HARMLESS = 0.01
 _RANK_FOR_UNSEEN_DATA = 11
