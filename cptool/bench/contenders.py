@@ -1,6 +1,5 @@
-"""The methods that `bench` can run: the registered ones, two baselines, and the user's own."""
+"""The methods that `bench` can run: the registered ones, its own baselines, and the user's."""
 
-import inspect
 import pkgutil
 import sys
 from contextlib import suppress
@@ -9,43 +8,37 @@ from pathlib import Path
 
 import cloudpickle
 
-from cptool.bench.series import Interpolation, LastValue
 from cptool.errors import CptoolError
 from cptool.methods.contract import Method
-from cptool.methods.registry import METHODS, method_class
+from cptool.methods.registry import METHODS, is_own, method_class
 
-SERIES_BASELINES = {"last-value": LastValue, "interpolation": Interpolation}
-BUILT_IN = (*METHODS, *SERIES_BASELINES)
-
-
-def is_own(name: str) -> bool:
-    return ":" in name
+BASELINES = {
+    "tucker-als-zero": "tucker_zero:TuckerALSZero",
+    "mean": "plain:Mean",
+    "most-popular": "plain:MostPopular",
+    "last-value": "series:LastValue",
+    "last-period": "series:LastPeriod",
+    "interpolation": "series:Interpolation",
+}
+BUILT_IN = (*METHODS, *BASELINES)
 
 
 def contender(name: str) -> type[Method]:
-    if is_own(name):
-        return _import_own(name)
-    if name not in BUILT_IN:
+    if name in BASELINES:
+        found: type[Method] = pkgutil.resolve_name(f"cptool.bench.baselines.{BASELINES[name]}")
+        return found
+    if name not in METHODS and not is_own(name):
         raise CptoolError(
             f"there is no method {name!r}; choose from {', '.join(BUILT_IN)}, "
             "or name your own as module:Class"
         )
-    return SERIES_BASELINES.get(name) or method_class(name)
+    return method_class(name)
 
 
-def _import_own(name: str) -> type[Method]:
-    if (here := str(Path.cwd())) not in sys.path:
-        sys.path.append(here)  # last, so that a stray file there hides no library
-    try:
-        found = pkgutil.resolve_name(name)
-    except Exception as error:
-        raise CptoolError(
-            f"cannot import {name} ({type(error).__name__}: {error}); give module:Class, "
-            "where the module is installed or is a .py file in the current folder"
-        ) from error
-    if not (inspect.isclass(found) and issubclass(found, Method)):
-        raise CptoolError(f"{name} must be a subclass of cptool.methods.contract.Method")
-    return found
+def usual_contenders(timed: bool, ranking: bool) -> list[str]:
+    """All, less the baselines that only other data or other splits have a use for."""
+    idle = {name for name in BASELINES if contender(name).timed and not timed}
+    return [name for name in BUILT_IN if name not in idle and (ranking or name != "most-popular")]
 
 
 def send_by_value(name: str) -> None:

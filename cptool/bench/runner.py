@@ -8,15 +8,18 @@ from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
 
-from cptool.bench.contenders import contender, is_own, own_sources, send_by_value
+from cptool.bench.contenders import contender, own_sources, send_by_value
 from cptool.bench.datasets import Dataset, Problems
 from cptool.bench.grid import Grid, Trial
-from cptool.bench.report.outputs import Report, write_statistics
+from cptool.bench.report.outputs import EVERYTHING, Report, write_statistics
+from cptool.bench.report.views import Choice
 from cptool.bench.results.provenance import Machine, Provenance, digest
 from cptool.bench.results.runs import Run
 from cptool.bench.results.store import Store, locked
+from cptool.bench.splits import Split
 from cptool.bench.trial import run_trial
 from cptool.bench.workers import start_workers
+from cptool.methods.registry import is_own
 
 logger = logging.getLogger("cptool")
 _split_of = attrgetter("test_ratio", "split", "repeat")
@@ -30,6 +33,7 @@ def run_bench(
     scheduler: str | None = None,
     afresh: bool = False,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
+    choice: Choice = EVERYTHING,
 ) -> Report:
     """Add the grid's missing trials to `folder`, and write the statistics of all that it holds."""
     trials = {dataset: grid.trials(dataset) for dataset in datasets}
@@ -46,7 +50,7 @@ def run_bench(
             for count, run in enumerate(runs, done + 1):
                 store.add(run)
                 on_progress(count, total)
-        return write_statistics(folder)
+        return write_statistics(folder, choice)
 
 
 def _provenance(grid: Grid, datasets: Sequence[Dataset], machine: Machine) -> Provenance:
@@ -54,14 +58,15 @@ def _provenance(grid: Grid, datasets: Sequence[Dataset], machine: Machine) -> Pr
         name: digest(path.read_bytes() for path in own_sources(name))
         for name in filter(is_own, grid.methods)
     }
-    return Provenance(machine, grid.seed, {data.name: data.digest() for data in datasets}, methods)
+    entries = {name: it for data in datasets for name, it in data.digests().items()}
+    return Provenance(machine, grid.seed, entries, methods)
 
 
 def _calls(trials: dict[Dataset, list[Trial]], seed: int) -> Iterator[Callable[[], Run]]:
     """Made as workers come free, so that one split at a time is in memory."""
     for dataset in trials:
         for (ratio, split, repeat), sharing in groupby(trials[dataset], _split_of):
-            problems = Problems(dataset, ratio, split, seed + repeat)
+            problems = Problems(dataset, Split.named(split), ratio, seed, repeat)
             for trial in sharing:
                 kind = contender(trial.method)
                 yield partial(run_trial, trial, kind, problems.suited_to(kind), seed)

@@ -9,10 +9,13 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from cptool.bench import variants
 from cptool.bench.datasets import Problem
 from cptool.bench.grid import Trial
+from cptool.bench.ranking import ranking_scores
 from cptool.bench.results.runs import NOT_APPLICABLE, OK, Run, points_text
-from cptool.entries import Array, Cells, Entries
+from cptool.bench.splits import Split
+from cptool.entries import Array, Cells, Entries, Prediction, random_sample
 from cptool.errors import CptoolError, NotApplicable
 from cptool.likelihoods.forecast import Forecast
 from cptool.methods.contract import Method
@@ -20,6 +23,7 @@ from cptool.methods.settings import Settings
 from cptool.metrics.pointwise import rmse
 from cptool.metrics.registry import score
 from cptool.model.learner import Learner
+from cptool.model.training.rank import RANK_SAMPLE, choose_rank
 
 LEVELS = (0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
 WARM_UP_ENTRIES = 200
@@ -33,7 +37,7 @@ _warm: set[tuple[Any, ...]] = set()
 def run_trial(trial: Trial, kind: type[Method], problem: Problem, seed: int) -> Run:
     """The trial's row. A failure is a row too, with its reason."""
     try:
-        outcome = _measure(trial, kind, trial.settings(seed), problem) | {"status": OK}
+        outcome = _measure(trial, kind, trial.method_settings(seed), problem) | {"status": OK}
     except Exception as error:
         outcome = {"status": " ".join(_reason(error).split())}
     return trial.row() | outcome
@@ -47,19 +51,47 @@ def _reason(error: Exception) -> str:
 
 
 def _measure(trial: Trial, kind: type[Method], settings: Settings, problem: Problem) -> Run:
+    attributes, split = variants.from_text(trial.settings), Split.named(trial.split)
+    chooses_rank = attributes.pop("rank", None)
+    kind = variants.varied(kind, attributes)
     _warm_up(kind, settings, problem)
     with one_thread():
-        passing = trial.split == "random" and kind.timed and kind.one_pass
-        seconds, forecast = _train(problem.learner(kind, settings), problem, passing)
+        run: Run = {}
+        choosing = 0.0
+        if chooses_rank:
+            choosing, settings = _with_chosen_rank(kind, settings, problem)
+            run["chosen_rank"] = settings.rank
+        learner = problem.learner(kind, settings)
+        seconds, forecast = _train(learner, problem, split)
         for _ in range(RETIMINGS if seconds < BRIEF_SECONDS else 0):
-            seconds = min(seconds, _train(problem.learner(kind, settings), problem, passing)[0])
-        run: Run = {**score(problem.test.value, forecast), "seconds": seconds}
-        run["entries_per_second"] = len(problem.train) / seconds
+            seconds = min(seconds, _train(problem.learner(kind, settings), problem, split)[0])
+        run["seconds"] = choosing + seconds
+        run["entries_per_second"] = len(problem.train) / run["seconds"]
+        if forecast is None:
+            liked = float(split.detail or "-inf")
+            return run | ranking_scores(
+                learner.method, problem.train, problem.test, liked, settings.seed
+            )
+        run |= score(problem.test.value, forecast)
         if trial.repeat == 0:
             run["calibration"] = _calibration(forecast, problem.test.value)
-            if kind.one_pass and trial.split == "random" and not kind.timed:
+            if kind.one_pass and split.kind == "random" and not kind.timed:
                 run["learning_curve"] = _learning_curve(kind, settings, problem, run["rmse"])
     return run
+
+
+def _with_chosen_rank(
+    kind: type[Method], settings: Settings, problem: Problem
+) -> tuple[float, Settings]:
+    """The seconds of the search that `fit --rank auto` makes, and the settings that it finds."""
+    tried: list[Learner] = []
+
+    def start(rank: int) -> Learner:
+        tried.append(problem.learner(kind, replace(settings, rank=rank)))
+        return tried[-1]
+
+    rank = choose_rank(start, random_sample([problem.train], settings.seed, RANK_SAMPLE), False)
+    return sum(map(training_seconds, tried)), replace(settings, rank=rank)
 
 
 def _warm_up(kind: type[Method], settings: Settings, problem: Problem) -> None:
@@ -80,17 +112,42 @@ def one_thread() -> Iterator[None]:
         yield
 
 
-def _train(learner: Learner, problem: Problem, passing: bool = False) -> tuple[float, Forecast]:
-    """`passing`: a filter in time forecasts each test entry as that entry's time goes by."""
+def _train(learner: Learner, problem: Problem, split: Split) -> tuple[float, Forecast | None]:
+    """The seconds of learning, and the forecast of the test entries, unless lists are scored."""
     # Every method gets the same arrays, so one that writes to them must be given copies.
     train, test = (part[np.arange(len(part))] for part in (problem.train, problem.test))
-    if passing:
+    method, forecast = learner.method, None
+    if split.kind == "ranking":
+        learner.fit(train)
+    elif split.kind == "rolling":
+        forecast = _roll(learner, train, test, problem.test_steps // int(split.detail))
+    elif method.timed and method.one_pass and split.kind != "time":
         held = np.arange(len(train) + len(test)) >= len(train)
         forecast = learner.fit_holding_out(Entries.join([train, test]), held)
     else:
         learner.fit(train)
-        forecast = learner.predict(Cells(index=test.index, time=test.time))
-    return learner.seconds, forecast
+        forecast = learner.predict(_unread(test))
+    return training_seconds(learner), forecast
+
+
+def training_seconds(learner: Learner) -> float:
+    return learner.method.tool_seconds or learner.seconds
+
+
+def _unread(entries: Entries) -> Cells:
+    return Cells(index=entries.index, time=entries.time)
+
+
+def _roll(learner: Learner, train: Entries, test: Entries, block: Array) -> Forecast:
+    """Forecast each block of the test entries, and only then learn from it."""
+    if learner.method.online is None:
+        raise NotApplicable("it cannot go on learning, as rolling forecasts need")
+    learner.fit(train)
+    forecasts = []
+    for rows in np.split(np.arange(len(test)), np.flatnonzero(np.diff(block)) + 1):
+        forecasts.append(learner.predict(_unread(test[rows])))
+        learner.learn(test[rows])
+    return replace(forecasts[0], score=Prediction.join([it.score for it in forecasts]))
 
 
 def _calibration(forecast: Forecast, value: Array) -> str:
@@ -107,6 +164,7 @@ def _learning_curve(kind: type[Method], settings: Settings, problem: Problem, la
     with suppress(Exception):  # too few entries for this method: the curve starts later
         while len(curve) < CURVE_POINTS and (count := curve[-1][0] // 2):
             learner = problem.learner(kind, settings)
-            _, forecast = _train(learner, replace(problem, train=problem.train[:count]))
+            learner.fit(problem.train[np.arange(count)])
+            forecast = learner.predict(_unread(problem.test[np.arange(len(problem.test))]), False)
             curve.append((count, rmse(problem.test.value, forecast.mean)))
     return points_text(reversed(curve))

@@ -2,34 +2,55 @@
 
 import numpy as np
 
-from cptool.entries import Array, Entries
+from cptool.entries import Array
 from cptool.errors import CptoolError, NotApplicable
 
-SPLITS = ("random", "time")
+Parts = tuple[Array, Array]
+"""The numbers of the training entries and of the test entries, in the order of their arrival."""
 
 
-def split(
-    entries: Entries, test_share: float, seed: int, by: str = "random"
-) -> tuple[Entries, Entries]:
-    """Training and test entries: at random, both shuffled; or the past and what follows it.
+def at_random(count: int, share: float, seed: int) -> Parts:
+    _check_share(share)
+    order, cut = np.random.default_rng(seed).permutation(count), count - round(share * count)
+    return _both(order[:cut], order[cut:], "entries", share)
 
-    By time, both are in time order, shuffled among equal times, and share no time.
+
+def by_time(time: Array, share: float, seed: int, of_times: bool = False) -> Parts:
+    """The past and what follows it, both in time order and shuffled among equal times.
+
+    The share is of the entries, or else `of_times`: of the distinct times.
     """
-    _check_share(test_share)
-    if by not in SPLITS:
-        raise CptoolError(f"there is no split {by!r}; choose from {', '.join(SPLITS)}")
-    order = np.random.default_rng(seed).permutation(len(entries))
-    cut = len(entries) - round(test_share * len(entries))
-    if by == "time":
-        if entries.time is None:
-            raise NotApplicable("a split by time needs a time column; name it with --time")
-        order = order[np.argsort(entries.time[order], kind="stable")]
-        starts = np.flatnonzero(np.diff(entries.time[order])) + 1
-        cut = int(starts[np.abs(starts - cut).argmin()]) if len(starts) else 0
-    if not 0 < cut < len(entries):
-        what = "times" if by == "time" else "entries"
-        raise NotApplicable(f"there are too few {what} to set aside a share of {test_share:g}")
-    return entries[order[:cut]], entries[order[cut:]]
+    _check_share(share)
+    order = np.random.default_rng(seed).permutation(len(time))
+    order = order[np.argsort(time[order], kind="stable")]
+    starts = np.flatnonzero(np.diff(time[order])) + 1
+    places, total = (
+        (np.arange(len(starts)) + 1, len(starts) + 1) if of_times else (starts, len(time))
+    )
+    cut = starts[np.abs(places - (total - round(share * total))).argmin()] if len(starts) else 0
+    return _both(order[:cut], order[cut:], "times", share)
+
+
+def by_outage(series: Array, time: Array, steps: int, share: float, seed: int) -> Parts:
+    """Cut each series into runs of so many distinct times, and test on a share of whole runs."""
+    run = np.unique(time, return_inverse=True)[1] // min(steps, len(time))
+    runs, which = np.unique(series.astype(np.int64) * (run.max() + 1) + run, return_inverse=True)
+    _check_share(share)
+    hidden = (
+        np.random.default_rng([seed, *b"outage"]).permutation(len(runs)) < share * len(runs) - 0.5
+    )
+    return _both(*by_masks(~hidden[which], hidden[which], seed), "runs", share)
+
+
+def by_masks(train: Array, test: Array, seed: int) -> Parts:
+    order = np.random.default_rng(seed).permutation(len(train))
+    return order[train[order]], order[test[order]]
+
+
+def _both(train: Array, test: Array, what: str, share: float) -> Parts:
+    if not len(train) or not len(test):
+        raise NotApplicable(f"there are too few {what} to set aside a share of {share:g}")
+    return train, test
 
 
 def held_out(first_row: int, count: int, share: float, seed: int) -> Array:

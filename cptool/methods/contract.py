@@ -48,6 +48,8 @@ class Method(ABC):
     """Whether it reads `Cells.time`, and not time as one more mode."""
     one_pass: ClassVar[bool] = False
     """Whether `fit` visits each entry once, so that their order matters."""
+    tool_seconds: float | None = None
+    """For a wrapper of another tool: that tool's own training time, which `bench` then reports."""
 
     def __init__(self, order: int, settings: Settings, variable_mode: int | None = None) -> None:
         if not 2 <= order + self.timed <= MAX_MODES:
@@ -93,6 +95,12 @@ class Method(ABC):
     def predict_one(self, index: list[int]) -> float:
         """The mean of one cell. A method may have a quicker way than this."""
         return float(self.predict(Cells(index=np.array([index])), variance=False).mean[0])
+
+    def preferences(self, queries: Cells, mode: int, count: int) -> Array:
+        """A row for each query, which ranks the first `count` nodes of `mode` in its place."""
+        cells = queries[np.arange(len(queries)).repeat(count)]
+        cells.index.reshape(len(queries), count, -1)[..., mode] = np.arange(count)
+        return self.predict(cells, variance=False).mean.reshape(len(queries), count)
 
     @abstractmethod
     def _fit(self, entries: Entries, shape: tuple[int, ...]) -> None: ...

@@ -11,7 +11,19 @@ from cptool.entries import Array
 from cptool.likelihoods.forecast import Forecast
 
 
-class Metric(ABC):
+@dataclass(kw_only=True)
+class Reported:
+    """What a report needs of any metric. Without an `ideal` value, lower is better."""
+
+    label: str
+    ideal: float | None = None
+
+    def loss(self, score: Any) -> Any:
+        """Lower is better, whatever the metric."""
+        return score if self.ideal is None else abs(score - self.ideal)
+
+
+class Metric(Reported, ABC):
     """Measured block by block, so that a test set need not fit in memory."""
 
     @abstractmethod
@@ -41,6 +53,11 @@ class Average(Metric):
 def surprise(value: Array, forecast: Forecast) -> Array | None:
     log_density = forecast.log_density(value)
     return None if log_density is None else -log_density
+
+
+def percent_error(value: Array, forecast: Forecast) -> Array | None:
+    """Only for amounts: near a value of 0 it would say nothing."""
+    return 100 * abs(forecast.mean / value - 1) if (value > 0).all() else None
 
 
 class AUC(Metric):

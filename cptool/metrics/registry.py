@@ -4,15 +4,24 @@ from typing import Any
 
 from cptool.entries import Array
 from cptool.likelihoods.forecast import Forecast
-from cptool.metrics.pointwise import AUC, Average, Metric, surprise
+from cptool.metrics.pointwise import AUC, Average, Metric, Reported, percent_error, surprise
+from cptool.metrics.ranking import AtLength, ndcg, recall
 
 METRICS: dict[str, Metric] = {
-    "rmse": Average(lambda value, forecast: (value - forecast.mean) ** 2, power=0.5),
-    "mae": Average(lambda value, forecast: abs(value - forecast.mean)),
-    "nll": Average(surprise),
-    "coverage90": Average(lambda value, forecast: forecast.covers(value, 0.9)),
-    "auc": AUC(),
+    "rmse": Average(lambda value, forecast: (value - forecast.mean) ** 2, power=0.5, label="RMSE"),
+    "mae": Average(lambda value, forecast: abs(value - forecast.mean), label="MAE"),
+    "nll": Average(surprise, label="NLL"),
+    "coverage90": Average(
+        lambda value, forecast: forecast.covers(value, 0.9), label="90% coverage", ideal=0.9
+    ),
+    "auc": AUC(label="AUC", ideal=1),
+    "mape": Average(percent_error, label="MAPE (%)"),
 }
+RANKING_METRICS = {
+    "ndcg10": AtLength(ndcg, 10, label="NDCG@10", ideal=1),
+    "recall20": AtLength(recall, 20, label="Recall@20", ideal=1),
+}
+ALL_METRICS: dict[str, Reported] = {**METRICS, **RANKING_METRICS}
 
 Scores = dict[str, float | None]
 """None for a metric that does not apply."""

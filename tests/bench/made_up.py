@@ -7,12 +7,13 @@ from cptool.bench.contenders import BUILT_IN
 from cptool.bench.results.runs import COLUMNS, read_runs, write_csv
 
 STREAMING = ("bscp-plus", "bscp-time", "bscp1", "bscp2", "post", "bass-tucker", "bass-tucker-adf")
+BATCHED = ("post", "bass-tucker")
 
 
 def repeats(method, scores, **settings):
     """A score of None is a failed cell."""
     usual = {"dataset": "d", "rank": 3, "noise": "gaussian", "test_ratio": 0.2, "split": "random"}
-    usual |= {"batch_size": 1} if method in STREAMING else {}
+    usual |= {"batch_size": 512 if method in BATCHED else 1} if method in STREAMING else {}
     usual |= {"nodes": 5} if method == "bscp2" else {}
     return [
         usual
@@ -61,6 +62,15 @@ class Mean(Method):
     def restore(self, state): pass
 
 class Twin(Mean): pass
+
+class Shifted(Mean):
+    uses = frozenset({"ridge"})
+    shift = 0.0
+    def _fit(self, entries, shape):
+        self.mean = entries.value.mean() + self.shift + (self.settings.ridge or 0)
+
+class Wrapper(Mean):
+    tool_seconds = 123.0
 
 class Raises(Mean):
     def _fit(self, entries, shape): raise ZeroDivisionError("two\\nlines")

@@ -196,3 +196,29 @@ def test_a_split_by_time_tests_on_the_future(bench, walks):
     assert runs["rmse"]["last-value"] == pytest.approx(expected)
     assert runs["rmse"]["bscp-time"] < runs["rmse"]["mine:Mean"]
     assert runs["status"]["interpolation"].startswith("not applicable")
+
+
+def test_set_varies_one_methods_settings_and_attributes(bench):
+    sets = "mine:Shifted.shift=0,5 mine:Shifted.ridge=default mine:Shifted.ridge=2 cp-als.rank=2"
+    options = f"--method mine:Shifted mine:Mean cp-als biases --jobs 2 --repeats 1 --set {sets}"
+    runs = bench(options).set_index("method")
+    own, spread = runs.loc["mine:Shifted"], runs["rmse"]["mine:Mean"]
+    assert own["settings"].tolist() == ["shift=0", "shift=5"] * 2
+    np.testing.assert_allclose(own["rmse"], np.hypot(spread, [0, 5, 2, 7]), rtol=0.05)
+    assert runs["rank"]["cp-als"] == 2
+    assert runs["ridge"].notna().sum() == 2
+    assert "| mine:Shifted (ridge 2, shift 5) |" in Path("out/tables/rmse.md").read_text()
+    assert "0 to run, 7 already done" in bench(options).attrs["remarks"]
+
+
+def test_rank_auto_is_a_row_of_its_own_with_the_rank_that_was_found(bench, monkeypatch):
+    monkeypatch.setattr("cptool.model.training.rank.CANDIDATES", (1, 2, 3))
+    runs = bench("--method cp-als biases --rank auto 1 --repeats 1").fillna({"settings": ""})
+    assert runs["settings"].tolist() == ["rank=auto", "", ""]
+    assert runs["chosen_rank"][0] > 1
+    assert runs["rmse"][0] < runs["rmse"][1]
+    assert "| cp-als (rank auto) |" in Path("out/tables/rmse.md").read_text()
+
+
+def test_a_wrapper_reports_its_tools_own_time(bench):
+    assert set(bench("--method mine:Wrapper")["seconds"]) == {123}

@@ -1,35 +1,54 @@
 import numpy as np
 import pytest
 
-from cptool.data.splits import held_out, split
-from cptool.entries import Entries
+from cptool.data.splits import at_random, by_outage, by_time, held_out
 from cptool.errors import CptoolError
 
-ENTRIES = Entries(index=np.zeros((100, 2)), value=np.arange(100), time=np.arange(100)[::-1] // 7)
+TIME = np.arange(100)[::-1] // 7
 
 
 def test_a_random_split_is_a_seeded_shuffled_partition():
-    train, test = split(ENTRIES, 0.25, seed=1)
-    assert (len(test), sorted([*train.value, *test.value])) == (25, list(range(100)))
-    assert train.value.tolist() != sorted(train.value)
-    assert train.value.tolist() == split(ENTRIES, 0.25, seed=1)[0].value.tolist()
-    assert set(test.value) != set(split(ENTRIES, 0.25, seed=2)[1].value)
+    train, test = at_random(100, 0.25, seed=1)
+    assert (len(test), sorted([*train, *test])) == (25, list(range(100)))
+    assert train.tolist() != sorted(train)
+    assert train.tolist() == at_random(100, 0.25, seed=1)[0].tolist()
+    assert set(test) != set(at_random(100, 0.25, seed=2)[1])
 
 
 def test_a_split_by_time_tests_on_what_follows():
-    train, test = split(ENTRIES, 0.25, seed=0, by="time")
-    assert train.time.max() < test.time.min()
-    assert (np.diff(train.time) >= 0).all()
+    train, test = by_time(TIME, 0.25, seed=0)
+    assert TIME[train].max() < TIME[test].min()
+    assert (np.diff(TIME[train]) >= 0).all()
     assert len(test) == 23
 
 
+def test_the_share_may_be_of_the_times():
+    time = np.array([0] * 90 + [*range(1, 10)])
+    assert time[by_time(time, 0.3, seed=0, of_times=True)[1]].tolist() == [7, 8, 9]
+
+
+def test_an_outage_hides_whole_runs_of_single_series():
+    series, step = np.indices((5, 40)).reshape(2, -1)
+    train, test = by_outage(series, step * 0.5, 4, 0.2, seed=0)
+    assert sorted([*train, *test]) == list(range(200))
+    hidden = np.isin(np.arange(200), test).reshape(5, 10, 4)
+    assert (hidden.all(axis=2) == hidden.any(axis=2)).all()
+    assert hidden.mean() == 0.2
+    assert (hidden != hidden[0]).any()
+
+
 @pytest.mark.parametrize(
-    ("entries", "share", "by"),
-    [(ENTRIES, 1, "random"), (ENTRIES[:1], 0.2, "random"), (ENTRIES[:2], 0.5, "time")],
+    "divide",
+    [
+        lambda: at_random(100, 1, 0),
+        lambda: at_random(1, 0.2, 0),
+        lambda: by_time(TIME[:2], 0.5, 0),
+        lambda: by_outage(np.zeros(100, int), TIME, 50, 0.2, 0),
+    ],
 )
-def test_a_split_with_an_empty_side_is_refused(entries, share, by):
+def test_a_split_with_an_empty_side_is_refused(divide):
     with pytest.raises(CptoolError):
-        split(entries, share, 0, by)
+        divide()
 
 
 def test_held_out_rows_do_not_depend_on_the_blocks():

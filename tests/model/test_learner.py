@@ -10,9 +10,9 @@ import pytest
 import cptool
 from cptool import CptoolError
 from cptool.bench.datasets import Dataset, Problems
+from cptool.bench.splits import Split
 from cptool.data.columns import Columns
 from cptool.data.reading.source import open_source
-from cptool.data.splits import split
 from cptool.library.classes import class_for
 from tests.model.tables import MODES, ratings, same_state, sensors
 
@@ -29,9 +29,10 @@ def test_bench_stream_and_partial_fit_give_one_model(method, values, cli, tmp_pa
     options = ["--method", method, "--rank", 3]
     cli("bench", "--dataset", path, "--index", "station", "time", "--value", *values, *options,
         "--repeats", 1, "--out", tmp_path)  # fmt: skip
+    problems = Problems(Dataset.read("all", source), Split("random"), 0.2, 0, 0)
     train, test = (
         pd.DataFrame(dict(zip(source.schema.modes, rows.ids, strict=True))).assign(value=rows.value)
-        for rows in split(source.all_rows(), 0.2, 0)
+        for rows in (problems.train, problems.test)
     )
     if len(values) > 1:  # a row of the wide table for each reading, to keep their order
         train = train.assign(**{v: train.value.where(train.variable == v) for v in values})
@@ -42,9 +43,7 @@ def test_bench_stream_and_partial_fit_give_one_model(method, values, cli, tmp_pa
     library = class_for(method)(rank=3).partial_fit(train[["station", "time"]], train[values])
     assert same_state(cptool.load(tmp_path / "m").model_, library.model_)
 
-    problem = Problems(Dataset.read("all", source), 0.2, "random", 0).suited_to(
-        library.model_.method
-    )
+    problem = problems.suited_to(library.model_.method)
     bench = problem.learner(type(library.model_.method), library.model_.method.settings)
     bench.fit(problem.train)
     np.testing.assert_equal(bench.method.state(), library.model_.method.state())

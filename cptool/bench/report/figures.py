@@ -1,6 +1,7 @@
-"""The figures. Each takes the summary and returns None if the folder has nothing for it."""
+"""The figures. Each picks its rows of the summary, and draws them with their `score`."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -8,221 +9,295 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from cptool.bench.report import style, views
-from cptool.bench.report.tables import number_text
+from cptool.bench.report import protocols, published, style, views
+from cptool.bench.report.style import Look
+from cptool.bench.report.tables import number_text, scale_of
 from cptool.bench.results.runs import points
+from cptool.bench.splits import KINDS
+from cptool.metrics.registry import ALL_METRICS
 
-RMSE, SECONDS = "test RMSE", "training time (s)"
+SECONDS = "training time (s)"
+COMPARED = ("BS-CP1", "BS-CP2", "POST", "CP-ALS", "Tucker-ALS")
 
-
-def _scored(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows[rows["repeats"] > 0]
-
-
-def _by_dataset(rows: pd.DataFrame, height: float = 2.5) -> tuple[Figure, list[Any]]:
-    """A figure, and the titled axes and rows of each data set."""
-    groups = rows.groupby("dataset", sort=False)
-    figure, panels = style.panels(len(groups), height=height)
-    for axes, (dataset, results) in zip(panels, groups, strict=True):
-        one_rank = results["rank"].nunique() == 1
-        style.title(axes, dataset + (views.rank_text(results) if one_rank else ""))
-    return figure, [(axes, results) for axes, (_, results) in zip(panels, groups, strict=True)]
+Looks = dict[str, Look]
+Panel = Callable[[Axes, pd.DataFrame, Looks], None]
 
 
-def _by_method(rows: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, dict[str, Any]]]:
-    # Ours come last, to lie on top.
-    for label in reversed(views.in_method_order(rows["label"])):
-        results = rows[rows["label"] == label]
-        yield results, style.style_of(next(results.itertuples()))
+def _axis_name(metric: str) -> str:
+    return f"test {ALL_METRICS[metric].label}"
 
 
-def _line(axes: Axes, rows: pd.DataFrame, x: str, measure: str, look: dict[str, Any]) -> None:
+def _titled(rows: pd.DataFrame, rank: bool = False) -> pd.DataFrame:
+    """Add `panel`, the title under which each row is drawn."""
+    titles = pd.Series("", rows.index)
+    for (dataset, split), results in rows.groupby(["dataset", "split"]):
+        title = dataset if split == "random" else f"{dataset}, {split}"
+        titles[results.index] = title + (views.rank_text(results) if rank else "")
+    return rows.assign(panel=titles)
+
+
+def _banded(groups: list[tuple[str, pd.DataFrame]], draw: Panel) -> Figure | None:
+    """A band of panels for each group of curves, with a legend of its own."""
+    if not (titles := list(dict.fromkeys(it for _, rows in groups for it in rows["panel"]))):
+        return None
+    figure, bands = style.panels([title for title, _ in groups], len(titles))
+    for (_, rows), (band, panels) in zip(groups, bands, strict=True):
+        looks = style.looks(rows)
+        for title, axes in zip(sorted(titles, key=views.natural), panels, strict=True):
+            if (results := rows[rows["panel"] == title]).empty:
+                axes.set_axis_off()
+                continue
+            style.title(axes, title)
+            draw(axes, results, looks)
+        style.add_legend(band, looks)
+    return figure
+
+
+def _each(rows: pd.DataFrame, looks: Looks) -> Iterator[tuple[pd.DataFrame, Look]]:
+    for label in reversed(looks):  # ours are drawn last, to lie on top
+        if len(results := rows[rows["label"] == label]):
+            yield results, looks[label]
+
+
+def _line(axes: Axes, rows: pd.DataFrame, x: str, look: Look) -> None:
     rows = rows.sort_values(x)
-    mean = rows[f"{measure}_mean"]
-    axes.errorbar(rows[x], mean, rows[f"{measure}_std"], fmt="none", ecolor=look["color"], lw=0.7)
-    axes.plot(rows[x], mean, **look)
+    axes.errorbar(rows[x], rows["score"], rows["spread"], fmt="none", ecolor=look["color"], lw=0.7)
+    axes.plot(rows[x], rows["score"], **look)
 
 
-def _against_rank(axes: Axes, rows: pd.DataFrame, measure: str, ranks: list[float]) -> None:
-    for results, look in _by_method(rows):
-        if results["rank"].isna().all():
-            results = pd.concat([results.assign(rank=rank) for rank in ranks])
-        _line(axes, results, "rank", measure, look)
-    axes.set(xlabel="rank", xticks=ranks, xlim=(ranks[0] - 0.5, ranks[-1] + 0.5))
+def _rank_panel(all_rows: pd.DataFrame, name: str) -> Panel:
+    ranks = sorted(all_rows["rank"].dropna().unique())
+
+    def draw(axes: Axes, rows: pd.DataFrame, looks: Looks) -> None:
+        axes.set(xlabel="rank", ylabel=name, xticks=ranks, xlim=(ranks[0] - 0.5, ranks[-1] + 0.5))
+        if name != SECONDS:
+            rows = style.leave_out_above(axes, rows, style.ceiling(rows))
+        for results, look in _each(rows, looks):
+            if results["rank"].isna().all():
+                results = pd.concat([results.assign(rank=rank) for rank in ranks])
+            _line(axes, results, "rank", look)
+        if name == SECONDS:
+            style.log_scale(axes, "y")
+
+    return draw
 
 
-def rmse_by_rank(summary: pd.DataFrame) -> Figure | None:
-    rows = _scored(views.main_rows(summary))
-    if not (ranks := sorted(rows["rank"].dropna().unique())):
+def comparison(rows: pd.DataFrame, metric: str) -> Figure | None:
+    groups = []
+    for protocol, results in protocols.by_protocol(_titled(rows)).items():
+        results = results[results["role"].isin(COMPARED)]
+        if results["role"].isin(protocols.PAIR).nunique() == 2:
+            usual = {role: it.strong.method for role, it in protocols.BASELINES.items()}
+            method = results["role"].map(usual).fillna(results["method"])
+            groups.append(
+                (protocol.capitalize(), results.assign(label=results["role"], method=method))
+            )
+    return _banded(groups, _rank_panel(rows, _axis_name(metric)))
+
+
+def score_by_rank(rows: pd.DataFrame, metric: str) -> Figure | None:
+    if (rows := rows.dropna(subset="score"))["rank"].isna().all():
         return None
-    # Many methods are split into two rows of panels: one pass, and many.
-    kinds = {"": rows}
-    if rows["label"].nunique() > 8 and views.is_streaming(rows).nunique() == 2:
-        kinds = {": streaming": rows[views.is_streaming(rows)]}
-        kinds[": at rest"] = rows[~views.is_streaming(rows)]
-    datasets = rows["dataset"].unique()
-    columns = len(datasets) if len(kinds) > 1 < len(datasets) else 3
-    figure, panels = style.panels(len(kinds) * len(datasets), columns, height=2.8)
-    places = [(kind, dataset) for kind in kinds for dataset in datasets]
-    for axes, (kind, dataset) in zip(panels, places, strict=True):
-        results = views.at(kinds[kind], dataset=dataset)
-        style.title(axes, dataset + kind)
-        axes.set(ylabel=RMSE)
-        if len(results):
-            shown = style.leave_out_above(axes, results, style.ceiling(results))
-            _against_rank(axes, shown, "rmse", ranks)
-    style.add_legend(figure)
-    return figure
+    return _banded(style.readable_groups(_titled(rows)), _rank_panel(rows, _axis_name(metric)))
 
 
-def _bars(rows: pd.DataFrame) -> Figure | None:
-    if (rows := views.at_usual_rank(_scored(rows))).empty:
-        return None
-    figure, panels = _by_dataset(rows, 0.8 + 0.2 * rows["dataset"].value_counts().max())
-    figure.set_figwidth(figure.get_figwidth() * 1.15)
-    for axes, results in panels:
-        top, best = style.ceiling(results), results["rmse_mean"].min()
-        ordered = list(results.sort_values("rmse_mean", ascending=False).itertuples())
-        for place, result in enumerate(ordered):
-            _bar(axes, place, result, top, number_text(result.rmse_mean, best))
-        axes.set_yticks(range(len(ordered)), [result.label for result in ordered])
-        axes.set(xlabel=RMSE, xlim=(0, 1.5 * top or 1), ylim=(-0.7, len(ordered) - 0.3))
-        axes.xaxis.set_major_locator(MaxNLocator(4))
-        axes.grid(False, axis="y")
-    return figure
+def _timed(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.assign(score=rows["seconds_mean"], spread=rows["seconds_std"])
 
 
-def _bar(axes: Axes, place: int, result: Any, top: float, text: str) -> None:
-    beyond = result.rmse_mean > top
-    look = {"color": style.style_of(result)["color"], "alpha": 0.3 if beyond else 1}
-    axes.barh(place, result.rmse_mean, xerr=result.rmse_std, error_kw={"lw": 0.7}, **look)
-    backing = {"facecolor": "white", "edgecolor": "none", "pad": 1}
-    text += " →" * beyond
-    axes.text(1.48 * top, place, text, ha="right", va="center", fontsize=7, bbox=backing)
-
-
-def streaming_rmse(summary: pd.DataFrame) -> Figure | None:
-    rows = views.main_rows(summary)
-    return _bars(rows[views.is_streaming(rows)])
-
-
-def time_split_rmse(summary: pd.DataFrame) -> Figure | None:
-    return _bars(views.main_rows(views.at(summary, split="time")))
-
-
-def time_by_rank(summary: pd.DataFrame) -> Figure | None:
-    rows = _scored(views.at_usual_nodes(views.at_usual_split(summary))).dropna(subset="rank")
-    if rows.empty:
-        return None
+def time_by_rank(rows: pd.DataFrame, metric: str) -> Figure | None:
+    rows = _timed(rows).dropna(subset=["rank", "score"])
     if views.is_streaming(rows).any():
         rows = rows[views.is_streaming(rows)]
-    # Where some test shares were run on every data set, those alone make the grid.
+    # Where some test shares were run on every data set, those alone are drawn, with their methods.
     shared = rows.groupby("test_ratio")["dataset"].transform("nunique") == rows["dataset"].nunique()
-    rows = rows[shared] if shared.any() else rows
-    groups = list(rows.groupby(["test_ratio", "dataset"]))
-    figure, panels = style.panels(len(groups), max(rows["dataset"].nunique(), 2))
-    for axes, ((ratio, dataset), results) in zip(panels, groups, strict=True):
-        _against_rank(axes, results, "seconds", sorted(results["rank"].unique()))
-        style.title(axes, f"{dataset}, test share {ratio:g}")
-        axes.set(ylabel=SECONDS)
-        style.log_scale(axes, "y")
-    style.add_legend(figure)
-    return figure
+    rows = _titled(rows[shared] if shared.any() else rows)
+    cases = rows["panel"] + rows["test_ratio"].astype(str)
+    everywhere = cases.groupby(rows["label"]).transform("nunique") == cases.nunique()
+    groups = [
+        (f"{title} test share {ratio:g}".strip().capitalize(), group)
+        for ratio, results in (rows[everywhere] if everywhere.any() else rows).groupby("test_ratio")
+        for title, group in style.readable_groups(results)
+    ]
+    return _banded(groups, _rank_panel(rows, SECONDS))
 
 
-def _against_nodes(summary: pd.DataFrame, measure: str, name: str) -> Figure | None:
-    rows = views.at_usual_split(summary)
-    rows = rows[views.has_usual_ratio(rows)].dropna(subset=["nodes", "rank"])
-    if _scored(rows).empty:
-        return None
-    colours = dict(zip(sorted(rows["rank"].unique()), style.RAMP * 8, strict=False))
-    figure, panels = _by_dataset(rows, height=2.8)
-    for axes, results in panels:
-        for (label, rank), line in _scored(results).groupby(["label", "rank"]):
-            look = {"color": colours[rank], "label": f"{label}, rank {rank:.0f}"}
-            _line(axes, line, "nodes", measure, style.style_of(next(line.itertuples())) | look)
+def _against_nodes(rows: pd.DataFrame, name: str) -> Figure | None:
+    rows = _titled(rows.dropna(subset=["nodes", "rank"]))
+    totals = rows.groupby(["panel", "label"])[["failed", "repeats"]].sum().query("failed > 0")
+
+    def draw(axes: Axes, results: pd.DataFrame, looks: Looks) -> None:
+        for line, look in _each(results, looks):
+            _line(axes, line, "nodes", look)
         axes.set(xlabel="quadrature nodes", ylabel=name, xticks=sorted(results["nodes"].unique()))
-        totals = results.groupby("label")[["failed", "repeats"]].sum().query("failed > 0")
-        if lines := [f"{label}, {bad} of {bad + ok}" for label, bad, ok in totals.itertuples()]:
+        if lines := [
+            f"{label}, {bad} of {bad + good}"
+            for (panel, label), bad, good in totals.itertuples()
+            if panel == results["panel"].iloc[0]
+        ]:
             style.note(axes, ["failed runs", *lines])
-        if measure == "seconds":
+        if name == SECONDS:
             axes.set_ylim(bottom=0)
-    style.add_legend(figure, by_method=False)
-    return figure
+
+    labels = [f"{row.label}, rank {row.rank:.0f}" for row in rows.itertuples()]
+    return _banded(style.readable_groups(rows.assign(label=labels).dropna(subset="score")), draw)
 
 
-def time_by_nodes(summary: pd.DataFrame) -> Figure | None:
-    return _against_nodes(summary, "seconds", SECONDS)
+def score_by_time(rows: pd.DataFrame, metric: str) -> Figure | None:
+    """Of many methods, only those are named that no quicker one beats on some data set."""
+    rows = _titled(views.at_usual_rank(rows.dropna(subset="score")), rank=True)
+    named = set(rows["label"])
+    if len(named) > style.MOST_CURVES:
+        quickest = rows.sort_values("seconds_mean")
+        named = set(
+            quickest["label"][quickest["loss"] == quickest.groupby("panel")["loss"].cummin()]
+        )
+    others = rows[~rows["label"].isin(named)]
 
-
-def rmse_by_nodes(summary: pd.DataFrame) -> Figure | None:
-    return _against_nodes(summary, "rmse", RMSE)
-
-
-def rmse_by_time(summary: pd.DataFrame) -> Figure | None:
-    if (rows := views.at_usual_rank(_scored(views.main_rows(summary)))).empty:
-        return None
-    figure, panels = _by_dataset(rows, height=3)
-    for axes, results in panels:
-        shown = style.leave_out_above(axes, results, style.ceiling(results))
-        for result, look in _by_method(shown):
-            _line(
-                axes, result, "seconds_mean", "rmse", {"markersize": 6} | look | {"linestyle": ""}
-            )
-        axes.set(xlabel=SECONDS, ylabel=RMSE)
+    def draw(axes: Axes, results: pd.DataFrame, looks: Looks) -> None:
+        rest = others[others["panel"] == results["panel"].iloc[0]]
+        axes.set(xlabel=SECONDS, ylabel=_axis_name(metric))
+        top = style.ceiling(pd.concat([results, rest]))
+        for result, look in _each(style.leave_out_above(axes, results, top), looks):
+            _line(axes, result, "seconds_mean", {"markersize": 6} | look | {"linestyle": ""})
+        rest = rest[rest["score"] <= top]
+        axes.plot(rest["seconds_mean"], rest["score"], ".", color="0.7", zorder=1)
         style.log_scale(axes, "x")
-    style.add_legend(figure)
-    return figure
+
+    title = "Grey dots: methods that a quicker one beats" if len(others) else ""
+    shown = rows.set_index("label").loc[views.in_method_order(named)].reset_index()
+    return _banded([(title, shown)], draw)
 
 
-def _curves(summary: pd.DataFrame, column: str) -> tuple[Figure, list[Axes]] | None:
-    rows = views.main_rows(summary)
-    if (rows := views.at_usual_rank(rows[rows[column] != ""])).empty:
-        return None
-    figure, panels = _by_dataset(rows, height=2.8)
-    for axes, results in panels:
-        for result, look in _by_method(results):
+def _curves(rows: pd.DataFrame, column: str, finish: Callable[[Axes], None]) -> Figure | None:
+    def draw(axes: Axes, results: pd.DataFrame, looks: Looks) -> None:
+        for result, look in _each(results, looks):
             axes.plot(*points(result[column].iloc[0]).T, **look)
-    style.add_legend(figure)
-    return figure, figure.axes
+        finish(axes)
+
+    rows = _titled(views.at_usual_rank(rows[rows[column] != ""]), rank=True)
+    return _banded(style.readable_groups(rows), draw)
 
 
-def rmse_by_entries(summary: pd.DataFrame) -> Figure | None:
-    if not (drawn := _curves(summary, "learning_curve")):
-        return None
-    for axes in drawn[1]:
-        axes.set(xlabel="entries seen", ylabel=RMSE)
+def learning_curves(rows: pd.DataFrame, metric: str) -> Figure | None:
+    def finish(axes: Axes) -> None:
+        axes.set(xlabel="entries seen", ylabel=_axis_name("rmse"))
         style.log_scale(axes, "x")
         style.log_scale(axes, "y")
-    return drawn[0]
+
+    return _curves(rows, "learning_curve", finish)
 
 
-def calibration(summary: pd.DataFrame) -> Figure | None:
-    if not (drawn := _curves(summary, "calibration")):
-        return None
-    for axes in drawn[1]:
+def calibration(rows: pd.DataFrame, metric: str) -> Figure | None:
+    def finish(axes: Axes) -> None:
         axes.plot([0, 1], [0, 1], color="black", linewidth=0.7, zorder=1)
         axes.set(xlabel="level of the interval", ylabel="share of test entries inside")
-    return drawn[0]
+
+    return _curves(rows, "calibration", finish)
+
+
+def bars(rows: pd.DataFrame, metric: str) -> Figure | None:
+    if (rows := views.at_usual_rank(rows.dropna(subset="score"))).empty:
+        return None
+    cases = sorted(_titled(rows, True).groupby("panel"), key=lambda it: views.natural(it[0]))
+    height, width = (
+        0.7 + 0.18 * max(len(it) for _, it in cases),
+        2.4 + 0.062 * rows["label"].str.len().max(),
+    )
+    figure, [(_, panels)] = style.panels([""], len(cases), height, width)
+    figure.set_layout_engine("constrained", wspace=0.08)
+    for axes, (title, results) in zip(panels, cases, strict=True):
+        style.title(axes, title)
+        _bar_panel(axes, pd.concat([results, _published(results, metric)]), metric)
+    return figure
+
+
+def _published(rows: pd.DataFrame, metric: str) -> pd.DataFrame:
+    found = [it for it in published.matches(rows) if metric in it.figure.scores]
+    scores = pd.Series([it.figure.scores[metric] for it in found], dtype=float)
+    loss = ALL_METRICS[metric].loss(scores)
+    return pd.DataFrame({"label": "published", "score": scores, "loss": loss, "spread": 0.0})
+
+
+def _bar_panel(axes: Axes, rows: pd.DataFrame, metric: str) -> None:
+    top, scale = max(style.ceiling(rows), 0), scale_of(rows)
+    left = min(rows["score"].min(), 0)
+    right = top + 0.45 * (top - left) or 1
+    ordered: list[Any] = list(rows.sort_values("loss", ascending=False).itertuples())
+    backing = {"facecolor": "white", "edgecolor": "none", "pad": 1}
+    for place, result in enumerate(ordered):
+        beyond = result.score > top
+        look: Look = {"color": style.usual_colour(result.method), "alpha": 0.3 if beyond else 1}
+        if result.label == "published":
+            look = {"color": "white", "edgecolor": "black", "hatch": "////", "linewidth": 0.7}
+        axes.barh(place, result.score, xerr=result.spread, error_kw={"lw": 0.7}, **look)
+        text = number_text(result.score, scale) + " →" * beyond
+        axes.text(right, place, text, ha="right", va="center", fontsize=7, bbox=backing)
+    axes.set_yticks(range(len(ordered)), [result.label for result in ordered])
+    axes.set(xlabel=_axis_name(metric), xlim=(left, right), ylim=(-0.7, len(ordered) - 0.3))
+    axes.xaxis.set_major_locator(MaxNLocator(4))
+    axes.grid(False, axis="y")
+
+
+def _streaming_rows(summary: pd.DataFrame) -> pd.DataFrame:
+    rows = views.main_rows(summary)
+    return rows[views.is_streaming(rows)]
+
+
+def _every_share(summary: pd.DataFrame) -> pd.DataFrame:
+    return views.at_usual_nodes(views.at_usual_split(summary))
+
+
+def _every_node_count(summary: pd.DataFrame) -> pd.DataFrame:
+    rows = views.at_usual_split(summary)
+    return rows[views.has_usual_ratio(rows)]
+
+
+def _split_rows(kind: str, summary: pd.DataFrame) -> pd.DataFrame:
+    return views.usual_rows(summary[summary["split"].str.split(":").str[0] == kind])
 
 
 class Plan(NamedTuple):
-    draw: Callable[[pd.DataFrame], Figure | None]
+    """`draw` gives None if the rows hold nothing for it; `needs` then says what they lack."""
+
+    draw: Callable[[pd.DataFrame, str], Figure | None]
     caption: str
-    needs: str = "a scored run of a method with a rank"
+    needs: str = ""
+    rows: Callable[[pd.DataFrame], pd.DataFrame] = views.main_rows
 
 
-_STREAMING, _NODES = "a streaming method", "bscp2"
+_RANKED, _STREAMING = "a scored run of a method with a rank", "a streaming method"
 FIGURES = {
-    "rmse-by-rank": Plan(rmse_by_rank, "Test RMSE against rank"),
-    "streaming-rmse": Plan(streaming_rmse, "Test RMSE of the streaming methods", _STREAMING),
-    "time-by-rank": Plan(time_by_rank, "Training time against rank, for each test share"),
-    "time-by-nodes": Plan(time_by_nodes, "Training time against quadrature nodes", _NODES),
-    "rmse-by-nodes": Plan(rmse_by_nodes, "Test RMSE against quadrature nodes", _NODES),
-    "rmse-by-time": Plan(rmse_by_time, "Test RMSE against training time", "a scored run"),
+    "comparison": Plan(
+        comparison,
+        "Test {} of BS-CP1 and BS-CP2 beside POST, CP-ALS and Tucker-ALS",
+        "bscp1 or bscp2, and post, cp-als or tucker-als",
+    ),
+    "{}-by-rank": Plan(score_by_rank, "Test {} against rank", _RANKED),
+    "streaming-{}": Plan(bars, "Test {} of the streaming methods", _STREAMING, _streaming_rows),
+    "time-by-rank": Plan(time_by_rank, "Training time against rank", _RANKED, _every_share),
+    "time-by-nodes": Plan(
+        lambda rows, _: _against_nodes(_timed(rows), SECONDS),
+        "Training time against quadrature nodes",
+        "bscp2",
+        _every_node_count,
+    ),
+    "{}-by-nodes": Plan(
+        lambda rows, metric: _against_nodes(rows, _axis_name(metric)),
+        "Test {} against quadrature nodes",
+        "bscp2",
+        _every_node_count,
+    ),
+    "{}-by-time": Plan(score_by_time, "Test {} against training time", "a scored run"),
     "rmse-by-entries": Plan(
-        rmse_by_entries, "Test RMSE against entries seen", f"{_STREAMING} on a random split"
+        learning_curves, "Test RMSE against entries seen", f"{_STREAMING} on a random split"
     ),
     "calibration": Plan(calibration, "Coverage of predictive intervals", "a method with variances"),
-    "time-split-rmse": Plan(time_split_rmse, "Test RMSE on the future", "bench --split time"),
+    **{
+        f"{kind}-split-{{}}": Plan(
+            bars, f"Test {{}}: {kind} split", rows=partial(_split_rows, kind)
+        )
+        for kind in KINDS
+    },
 }
+"""By the name of the file. In names and captions, `{}` stands for the metric."""

@@ -1,86 +1,122 @@
 """Every file that is computed from a folder's runs."""
 
 import logging
+import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 
-from cptool.bench.report import tables
+from cptool.bench.report import findings, markup, tables, views
 from cptool.bench.report.claims import claims_table
-from cptool.bench.report.statistics import summarise, t_tests
+from cptool.bench.report.markup import ReportTable
+from cptool.bench.report.statistics import labelled, summarise, t_tests
+from cptool.bench.report.views import Choice
 from cptool.bench.results.provenance import read_provenance
 from cptool.bench.results.runs import CURVES, RUNS_FILE, read_runs, write_csv
 from cptool.errors import CptoolError
 from cptool.files import replacing
+from cptool.metrics.registry import ALL_METRICS
 
 PAGE = "report.html"
+EVERYTHING = Choice()
 
 logger = logging.getLogger("cptool")
 
 
 class Report(NamedTuple):
     summary: pd.DataFrame
-    rmse: list[tables.ReportTable]
-    tests: list[tables.ReportTable]
-    claims: list[tables.ReportTable]
-    failures: tables.ReportTable
+    scores: list[ReportTable]
+    published: ReportTable
+    tests: list[ReportTable]
+    claims: ReportTable
+    failures: ReportTable
 
 
 def derived_files() -> list[str]:
     """Each by name, as the folder may hold the user's own tables and figures too."""
     from cptool.bench.report.figures import FIGURES
 
+    figures = dict.fromkeys(name.format(metric) for name in FIGURES for metric in ALL_METRICS)
+    names = (*ALL_METRICS, "ttests", "published")
     return [
         *("summary.csv", "ttests.csv", "tables/claims.md", PAGE),
-        *(f"tables/{name}.{suffix}" for name in ("rmse", "ttests") for suffix in ("md", "tex")),
-        *(f"figures/{name}.{suffix}" for name in FIGURES for suffix in ("png", "pdf")),
+        *(f"tables/{name}.{suffix}" for name in names for suffix in ("md", "tex")),
+        *(f"figures/{name}.{suffix}" for name in figures for suffix in ("png", "pdf")),
     ]
 
 
-def write_statistics(folder: Path) -> Report:
-    """Write summary.csv, ttests.csv and the tables."""
+def write_statistics(folder: Path, choice: Choice = EVERYTHING, out: Path | None = None) -> Report:
+    """Write the tables of what is chosen. The two CSV files and the claims cover all the runs."""
     if (runs := read_runs(folder)).empty:
         raise CptoolError(f"{folder / RUNS_FILE} has no runs yet; add some with cptool bench")
-    summary, tests = summarise(runs), t_tests(runs)
-    write_csv(summary.drop(columns=["variant", "label", *CURVES]), folder / "summary.csv")
-    write_csv(tests, folder / "ttests.csv")
-    claims = claims_table(summary, tests)
-    report = Report(
-        summary,
-        tables.rmse_tables(summary),
-        tables.t_test_tables(tests),
-        [claims] if claims else [],
-        tables.failure_table(summary),
-    )
-    for name, chosen in {"rmse": report.rmse, "ttests": report.tests}.items():
-        _write_text(tables.markdown(chosen), folder / "tables" / f"{name}.md")
-        _write_text(tables.latex(chosen), folder / "tables" / f"{name}.tex")
-    if claims:
-        _write_text(tables.markdown(report.claims), folder / "tables" / "claims.md")
-    return report
+    runs, out = labelled(runs), out or folder
+    chosen = choice.of(runs)
+    summary, tests = summarise(runs), t_tests(runs, choice.metrics)
+    write_csv(summary.drop(columns=["variant", "label", *CURVES]), out / "summary.csv")
+    write_csv(tests, out / "ttests.csv")
+    if (claims := claims_table(summary)).rows:
+        _write_text(markup.markdown([claims]), out / "tables" / "claims.md")
+
+    if choice.narrows:
+        summary, tests = summarise(chosen), t_tests(chosen, choice.metrics)
+    scores = tables.score_tables(summary, choice.metrics)
+    published = tables.published_table(summary)
+    files = {**scores, "ttests": tables.t_test_tables(tests), "published": [published]}
+    for name in ALL_METRICS.keys() - scores.keys():  # no table may fall behind the runs
+        if (out / "tables" / f"{name}.md").exists():
+            files[name] = tables.score_tables(summary, [name]).get(name, [])
+    for name, held in files.items():
+        if name == "ttests" or any(table.rows for table in held):
+            _write_text(markup.markdown(held), out / "tables" / f"{name}.md")
+            _write_text(markup.latex(held), out / "tables" / f"{name}.tex")
+    every_score = [table for held in scores.values() for table in held]
+    failures = tables.failure_table(summary)
+    return Report(summary, every_score, published, files["ttests"], claims, failures)
 
 
-def write_report(folder: Path) -> list[Path]:
+def write_report(folder: Path, choice: Choice = EVERYTHING, out: Path | None = None) -> list[Path]:
     """Write the statistics, each figure that the runs allow, and the page. Return the figures."""
+    from cptool.bench.report import page
+
+    report, out = write_statistics(folder, choice, out), out or folder
+    drawn = _write_figures(report.summary, choice.metrics, out / "figures")
+    found = [
+        *findings.winners(report.summary, choice.metrics),
+        *findings.beside_published(report.published),
+        *([] if choice.narrows else findings.on_the_paper(report.summary, report.claims)),
+        *findings.failures(report.summary),
+    ]
+    details = [report.claims, report.published, *report.tests, report.failures]
+    text = page.render(found, report.scores, drawn, details, read_provenance(folder))
+    _write_text(text, out / PAGE)
+    return list(drawn.values())
+
+
+def _write_figures(summary: pd.DataFrame, metrics: Sequence[str], folder: Path) -> dict[str, Path]:
+    """The PNG files by their captions."""
     import matplotlib
 
-    from cptool.bench.report import figures, page, style
+    from cptool.bench.report import figures, style
 
-    report, drawn = write_statistics(folder), {}
-    with matplotlib.rc_context(style.RC):
+    drawn = {}
+    with matplotlib.rc_context(style.RC), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
         for name, plan in figures.FIGURES.items():
-            if figure := plan.draw(report.summary):
-                drawn[plan.caption] = folder / "figures" / f"{name}.png"
-                with replacing(drawn[plan.caption]) as draft:
+            rows = plan.rows(summary)
+            metric = views.metrics_of(rows, metrics)[0]
+            path = folder / f"{name.format(metric)}.png"
+            if len(rows) and (figure := plan.draw(views.scored_by(rows, metric), metric)):
+                drawn[plan.caption.format(ALL_METRICS[metric].label)] = path
+                with replacing(path) as draft:
                     figure.savefig(draft)
-                with replacing(drawn[plan.caption].with_suffix(".pdf")) as draft:
+                figure.set_layout_engine("none")  # it is laid out by now
+                with replacing(path.with_suffix(".pdf")) as draft:
                     figure.savefig(draft, metadata={"CreationDate": None})
-            else:
-                logger.info(f"Skipped {name}: it needs {plan.needs}.")
-    before, after = [*report.rmse], [*report.claims, *report.tests, report.failures]
-    _write_text(page.render(before, drawn, after, read_provenance(folder)), folder / PAGE)
-    return list(drawn.values())
+            elif plan.needs:
+                logger.info(f"Skipped {path.stem}: it needs {plan.needs}.")
+    return drawn
 
 
 def _write_text(text: str, path: Path) -> None:

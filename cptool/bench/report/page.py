@@ -4,7 +4,7 @@ import base64
 from html import escape
 from pathlib import Path
 
-from cptool.bench.report.tables import ReportTable, styled_rows
+from cptool.bench.report.markup import ReportTable, styled_rows
 from cptool.bench.results.provenance import Provenance
 
 _HEAD = """<!doctype html>
@@ -25,28 +25,32 @@ th, td { padding: .15rem .8rem; text-align: left; vertical-align: top }
 th { border-bottom: 1px solid #555 }
 tr:nth-child(even) { background: #f4f4f4 }
 figure { margin: 2rem 0 }
-img { max-width: 100%; max-height: 48rem }
+img { max-width: 100%; zoom: .55 }
 p { color: #555 }
 </style>
 <h1>cptool benchmark</h1>"""
 
 
 def render(
+    findings: list[str],
     scores: list[ReportTable],
     figures: dict[str, Path],
     details: list[ReportTable],
     provenance: Provenance | None,
 ) -> str:
     """`figures` maps captions to PNG files."""
+    pictures = [_figure(caption, path) for caption, path in figures.items()]
     parts = [
         _HEAD,
-        _origin(provenance) if provenance else "",
+        f"<ul>{''.join(f'<li>{escape(line)}</li>' for line in findings)}</ul>",
+        *pictures[:1],
         "<h2>Scores</h2>",
-        *(_table(table, opened=place == 0) for place, table in enumerate(scores)),
+        *_tables(scores),
         "<h2>Figures</h2><p>Error bars are one standard deviation over the repeats.</p>",
-        *(_figure(caption, path) for caption, path in figures.items()),
+        *pictures[1:],
         "<h2>Tests and details</h2>",
-        *(_table(table, opened=place == 0) for place, table in enumerate(details) if table.rows),
+        *_tables(details),
+        _origin(provenance) if provenance else "",
     ]
     return "\n".join([*parts, "</html>\n"])
 
@@ -56,6 +60,11 @@ def _origin(provenance: Provenance) -> str:
     versions = ", ".join(f"{name} {version}" for name, version in machine.versions.items())
     text = f"Each run had one thread of: {machine}. Seed {provenance.seed}. {versions}."
     return f"<p>{escape(text)}</p>"
+
+
+def _tables(tables: list[ReportTable]) -> list[str]:
+    filled = [table for table in tables if table.rows]
+    return [_table(table, opened=place == 0) for place, table in enumerate(filled)]
 
 
 def _table(table: ReportTable, opened: bool) -> str:

@@ -1,18 +1,19 @@
 """Means over repeats, and t-tests between methods."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtr
 
-from cptool.bench.contenders import is_own
+from cptool.bench.report import views
 from cptool.bench.results.runs import CURVES, MEASURES, OK, SETTINGS
 from cptool.entries import Array
-from cptool.methods.registry import METHODS
+from cptool.methods.registry import METHODS, is_own
 from cptool.methods.settings import VARIED, Settings
+from cptool.metrics.registry import ALL_METRICS
 
 SIGNIFICANCE = 0.05
 
@@ -20,13 +21,15 @@ SIGNIFICANCE = 0.05
 _FAMILY = ["dataset", "rank", "nodes", "test_ratio", "split", "method", "method_variant"]
 TEST_COLUMNS = (
     *("dataset", "rank", "nodes", "test_ratio", "split", "method", "baseline", "t", "p"),
-    *("paired_t", "paired_p", "p_holm", "paired_p_holm", "method_rmse", "baseline_rmse"),
-    *("method_repeats", "baseline_repeats", "method_variant", "baseline_variant"),
+    *("paired_t", "paired_p", "p_holm", "paired_p_holm", "method_mean", "baseline_mean"),
+    *("method_repeats", "baseline_repeats", "method_variant", "baseline_variant", "metric"),
 )
 
 
 def labelled(runs: pd.DataFrame) -> pd.DataFrame:
     """Add `variant`, the settings that set a row apart from its method's usual ones."""
+    if "label" in runs:  # a choice of runs keeps the labels that they had among all
+        return runs
     several_batches = runs.groupby("method")["batch_size"].transform("nunique") > 1
     variants = [_variant(*pair) for pair in zip(runs.itertuples(), several_batches, strict=True)]
     return runs.assign(variant=variants, label=list(map(label, runs["method"], variants)))
@@ -38,7 +41,10 @@ def _variant(run: Any, show_batch: bool) -> str:
         value, usual = getattr(run, name), ("", getattr(Settings, name))
         if name not in ("rank", "nodes", "batch_size") and value == value and value not in usual:
             words.append(value if isinstance(value, str) else f"{name.replace('_', ' ')} {value:g}")
-    return ", ".join([*words, f"batch {run.batch_size:.0f}"] if show_batch else words)
+    words += [f"batch {run.batch_size:.0f}"] if show_batch else []
+    return ", ".join(
+        words + [word.replace("_", " ").replace("=", " ", 1) for word in run.settings.split()]
+    )
 
 
 def label(method: str, variant: str) -> str:
@@ -65,11 +71,15 @@ def tier(method: str) -> int:
     return 2 if is_own(method) else int(method in METHODS and METHODS[method].ours)
 
 
-def t_tests(runs: pd.DataFrame) -> pd.DataFrame:
-    """Two-sided tests of RMSE. A negative t favours the method; a blank means too little data."""
+def t_tests(runs: pd.DataFrame, wanted: Sequence[str] = ()) -> pd.DataFrame:
+    """Two-sided tests of the leading metric. A negative t favours the method."""
     good = labelled(runs)[runs["status"] == OK]
     splits = good.groupby(["dataset", "test_ratio", "split"], sort=False)
-    rows = [row for _, rivals in splits for row in _comparisons(rivals)]
+    rows = [
+        row
+        for _, rivals in splits
+        for row in _comparisons(rivals, views.metrics_of(rivals, wanted, "{}")[0])
+    ]
     tests = pd.DataFrame(rows, columns=TEST_COLUMNS)
     for column in ("p", "paired_p"):
         families = tests.groupby(_FAMILY, dropna=False)[column]
@@ -77,15 +87,18 @@ def t_tests(runs: pd.DataFrame) -> pd.DataFrame:
     return tests
 
 
-def _comparisons(rivals: pd.DataFrame) -> Iterator[dict[str, Any]]:
+def _comparisons(rivals: pd.DataFrame, metric: str) -> Iterator[dict[str, Any]]:
+    variants = rivals.dropna(subset=metric).groupby(
+        ["label", "rank", "nodes"], dropna=False, sort=False
+    )
     samples = [
-        (next(runs.itertuples()), dict(zip(runs["repeat"], runs["rmse"], strict=True)))
-        for _, runs in rivals.groupby(["label", "rank", "nodes"], dropna=False, sort=False)
+        (next(runs.itertuples()), dict(zip(runs["repeat"], runs[metric], strict=True)))
+        for _, runs in variants
     ]
-    for ours, our_rmse in samples:
-        for theirs, their_rmse in samples:
+    for ours, our_scores in samples:
+        for theirs, their_scores in samples:
             if tier(ours.method) > tier(theirs.method) and _comparable(ours, theirs):
-                yield _setting(ours, theirs) | _tests(our_rmse, their_rmse)
+                yield _setting(ours, theirs) | _tests(our_scores, their_scores, metric)
 
 
 def _comparable(ours: Any, theirs: Any) -> bool:
@@ -105,16 +118,18 @@ def _setting(ours: Any, theirs: Any) -> dict[str, Any]:
     }
 
 
-def _tests(ours: dict[int, float], theirs: dict[int, float]) -> dict[str, float]:
+def _tests(ours: dict[int, float], theirs: dict[int, float], metric: str) -> dict[str, Any]:
+    loss = ALL_METRICS[metric].loss
     a, b = np.array(list(ours.values())), np.array(list(theirs.values()))
-    differences = np.array([ours[repeat] - theirs[repeat] for repeat in ours if repeat in theirs])
+    differences = np.array([loss(ours[it]) - loss(theirs[it]) for it in ours if it in theirs])
     return {
-        **dict(zip(("t", "p"), student(a, b), strict=True)),
+        **dict(zip(("t", "p"), student(loss(a), loss(b)), strict=True)),
         **dict(zip(("paired_t", "paired_p"), paired(differences), strict=True)),
-        "method_rmse": a.mean(),
-        "baseline_rmse": b.mean(),
+        "method_mean": a.mean(),
+        "baseline_mean": b.mean(),
         "method_repeats": len(a),
         "baseline_repeats": len(b),
+        "metric": metric,
     }
 
 

@@ -1,12 +1,67 @@
-"""Which rows each table and figure shows, when a folder holds several experiments."""
+"""Which rows, and which metric, each table and figure shows of a folder's experiments."""
 
-from collections.abc import Iterable
-from typing import Any
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from cptool.bench.contenders import BUILT_IN
+from cptool.errors import CptoolError
 from cptool.methods.settings import Settings
+from cptool.metrics.registry import ALL_METRICS, RANKING_METRICS
+
+USUAL_METRICS = ("rmse", *RANKING_METRICS)
+
+
+class Choice(NamedTuple):
+    """What the user wants to see. An empty list means all, or the usual metrics."""
+
+    datasets: Sequence[str] = ()
+    methods: Sequence[str] = ()
+    ranks: Sequence[int] = ()
+    metrics: Sequence[str] = ()
+
+    @property
+    def narrows(self) -> bool:
+        return bool(self.datasets or self.methods or self.ranks)
+
+    def check(self) -> None:
+        for name in self.metrics:
+            if name not in ALL_METRICS:
+                known = ", ".join(ALL_METRICS)
+                raise CptoolError(f"there is no metric {name!r}; choose from {known}")
+
+    def of(self, runs: pd.DataFrame) -> pd.DataFrame:
+        """A method without a rank is kept for any rank."""
+        self.check()
+        kept = runs
+        for column, wanted in zip(("dataset", "method", "rank"), self, strict=False):
+            there = [int(it) if column == "rank" else it for it in runs[column].dropna().unique()]
+            if absent := [value for value in wanted if value not in there]:
+                offer = ", ".join(map(str, sorted(there))) or "none"
+                raise CptoolError(f"no run has the {column} {absent[0]}; the folder has {offer}")
+            if wanted:
+                kept = kept[kept[column].isin(wanted) | kept[column].isna()]
+        if kept.empty:
+            raise CptoolError("no run has that data set, method and rank together")
+        return kept
+
+
+def metrics_of(rows: pd.DataFrame, wanted: Sequence[str], column: str = "{}_mean") -> list[str]:
+    """The wanted metrics that these rows have, or else the usual ones. The first one leads."""
+    for names in (wanted, USUAL_METRICS):
+        if found := [name for name in names if rows[column.format(name)].notna().any()]:
+            return found
+    return [USUAL_METRICS[0]]
+
+
+def scored_by(rows: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """Add `score` and `spread`, its mean and deviation, and `loss`, in which lower is better."""
+    score = rows[f"{metric}_mean"]
+    return rows.assign(
+        score=score, spread=rows[f"{metric}_std"], loss=ALL_METRICS[metric].loss(score)
+    )
 
 
 def usual(values: pd.Series, preferred: Any = None) -> Any:
@@ -37,15 +92,18 @@ def at_usual_split(rows: pd.DataFrame) -> pd.DataFrame:
     return at(rows, split=usual(rows["split"], "random"))
 
 
-def main_rows(rows: pd.DataFrame) -> pd.DataFrame:
-    """One row per data set, method and rank: the usual split, test share and node count."""
-    rows = at_usual_split(rows)
+def usual_rows(rows: pd.DataFrame) -> pd.DataFrame:
+    """One row per data set, split, method and rank: the usual test share and node count."""
     return at_usual_nodes(rows[has_usual_ratio(rows)])
 
 
+def main_rows(rows: pd.DataFrame) -> pd.DataFrame:
+    return usual_rows(at_usual_split(rows))
+
+
 def at_usual_rank(rows: pd.DataFrame) -> pd.DataFrame:
-    """Each data set at the rank with the most methods, and the lowest of those."""
-    rank = rows.groupby("dataset")["rank"].transform(usual)
+    """Each data set and split at the rank with the most methods, and the lowest of those."""
+    rank = rows.groupby(["dataset", "split"])["rank"].transform(usual)
     return rows[(rows["rank"] == rank) | rows["rank"].isna()]
 
 
@@ -56,10 +114,23 @@ def is_streaming(rows: pd.DataFrame) -> pd.Series:
 def in_method_order(labels: Iterable[str]) -> list[str]:
     """Distinct labels: the user's own methods, then ours, then the baselines."""
     places = {name: place for place, name in enumerate(BUILT_IN)}
-    return sorted(set(labels), key=lambda label: (places.get(label.split(" (")[0], -1), label))
+    return sorted(set(labels), key=lambda it: (places.get(it.split(" (")[0], -1), natural(it)))
+
+
+def natural(text: str) -> list[Any]:
+    """A key by which rank 3 comes before rank 10."""
+    words: list[Any] = re.split(r"(\d+(?:\.\d+)?)", text)
+    words[1::2] = map(float, words[1::2])
+    return [words, text]
 
 
 def rank_text(rows: pd.DataFrame) -> str:
     """`, rank 3` for a title, or nothing if no method in `rows` has a rank."""
     rank = usual(rows["rank"])
     return "" if rank is None else f", rank {rank:.0f}"
+
+
+def split_text(split: str) -> str:
+    """`rolling:6` as `rolling split (6)`."""
+    kind, _, detail = split.partition(":")
+    return f"{kind} split ({detail})" if detail else f"{kind} split"

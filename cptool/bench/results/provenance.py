@@ -100,6 +100,9 @@ class Provenance:
             "another processor": then.processor != now.machine.processor,
             "another seed": self.seed != now.seed,
             "other data": _differs(run["dataset"], self.datasets, now.datasets),
+            "other test entries": _differs(
+                f"{run['dataset']} {run['split']}", self.datasets, now.datasets
+            ),
             "another version of your method": _differs(run["method"], self.methods, now.methods),
         }
         return next((reason for reason, changed in changes.items() if changed), None)

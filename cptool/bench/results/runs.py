@@ -14,7 +14,7 @@ from cptool.data.writing.tables import write_table
 from cptool.entries import Array
 from cptool.errors import CptoolError
 from cptool.methods.settings import DECLARED, VARIED
-from cptool.metrics.registry import METRICS
+from cptool.metrics.registry import ALL_METRICS
 
 Run = dict[str, Any]
 
@@ -23,13 +23,18 @@ OK = "ok"
 NOT_APPLICABLE = "not applicable"
 
 _FIRST = ("dataset", "method", "rank", "nodes", "batch_size", "noise", "test_ratio", "split")
-_LATER = tuple(name for name in VARIED if name not in _FIRST)
+_LATER = (*(name for name in VARIED if name not in _FIRST), "settings")
 SETTINGS = (*_FIRST, *_LATER)
-MEASURES = (*METRICS, "seconds", "entries_per_second")
+MEASURES = (*ALL_METRICS, "seconds", "entries_per_second", "chosen_rank")
 CURVES = ("learning_curve", "calibration")
 REQUIRED = (*_FIRST, "repeat", "rmse", "seconds", "status")
-COLUMNS = (*_FIRST, "repeat", *MEASURES, "status", *_LATER, *CURVES)
-WHOLE_NUMBERS = ("repeat", *(name for name in VARIED if DECLARED[name].kind is int))
+# Programs may count on the places of these, so any new column comes after them.
+_FIXED = (
+    *(*_FIRST, "repeat", "rmse", "mae", "nll", "coverage90", "auc", "seconds"),
+    *("entries_per_second", "status", "quadrature", "device", *CURVES),
+)
+COLUMNS = tuple(dict.fromkeys((*_FIXED, *SETTINGS, *MEASURES)))
+WHOLE_NUMBERS = ("repeat", "chosen_rank", *(name for name in VARIED if DECLARED[name].kind is int))
 _NUMBERS = ("repeat", "test_ratio", *MEASURES, *(n for n in VARIED if DECLARED[n].kind is not str))
 
 

@@ -100,7 +100,8 @@ def _records(runs: pd.DataFrame) -> list[Run]:
 def _place(run: Run) -> tuple[Any, ...]:
     """An order for the rows that does not depend on which trial finished first."""
     method = BUILT_IN.index(run["method"]) if run["method"] in BUILT_IN else -1
-    rest = [(value is not None, value) for value in (run["method"], *Trial.of(run).choices)]
+    choices = Trial.of(run).choices
+    rest = [(value is not None, value) for value in (run["method"], *choices, run["settings"])]
     return run["dataset"], run["split"], run["test_ratio"], method, rest, run["repeat"]
 
 

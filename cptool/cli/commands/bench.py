@@ -6,11 +6,13 @@ from typing import Annotated, Any
 
 import typer
 
+from cptool.cli.commands.plot import Metrics
 from cptool.cli.console import out as terminal
-from cptool.cli.console import remark, show_table
-from cptool.cli.model_options import with_settings
+from cptool.cli.console import printable, remark, show_table
+from cptool.cli.model_options import parse_rank, with_settings
 from cptool.cli.progress import progress_bar
 from cptool.cli.source_options import ColumnOptions, DataOptions
+from cptool.errors import CptoolError
 from cptool.methods.settings import VARIED
 
 
@@ -27,14 +29,24 @@ class GridOptions:
         list[str] | None,
         _option("--method", "M...", "Names, or module:Class for your own. Default: all."),
     ] = None
-    rank: Annotated[list[int] | None, _option("--rank", "R...", "Default: 3.")] = None
+    rank: Annotated[list[str] | None, _option("--rank", "R|auto...", "Default: 3.")] = None
+    sets: Annotated[
+        list[str] | None,
+        _option("--set", "METHOD.NAME=VALUE...", "For one method, as in cp-als.ridge=0.1,1,10."),
+    ] = None
     test_ratios: Annotated[
         list[float] | None,
         _option("--test-ratio", "X...", "Default: the data set's own, or 0.2 of a file."),
     ] = None
-    split: Annotated[
-        str, _option("--split", "random|time", "By time: train on the past, test on what follows.")
-    ] = "random"
+    splits: Annotated[
+        list[str] | None,
+        _option(
+            "--split",
+            "KIND...",
+            "random (the default), time, published[:NAME], outage[:STEPS], rolling[:STEPS] "
+            "or ranking[:LEAST].",
+        ),
+    ] = None
     repeats: Annotated[int, _option("--repeats", "N", "Each has its own split and start.")] = 5
     seed: Annotated[int, _option("--seed", "N", "Repeat r uses this seed plus r.")] = 0
 
@@ -51,6 +63,10 @@ def bench(
     join: Annotated[
         str | None, typer.Option(metavar="NAME", help="Read the files as one data set.")
     ] = None,
+    test: Annotated[
+        str | None, typer.Option(metavar="SOURCE", help="Test on these entries, with no split.")
+    ] = None,
+    metric: Metrics = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder of runs.")] = Path("results"),
     afresh: Annotated[
         bool, typer.Option("--afresh", help="First set aside all runs in the folder.")
@@ -66,21 +82,28 @@ def bench(
     """Compare methods on the same splits. Run again, it does only the missing trials."""
     from cptool.bench.datasets import load_datasets
     from cptool.bench.grid import Grid
+    from cptool.bench.report.views import Choice
     from cptool.bench.runner import run_bench
 
+    if test and grid.splits:
+        raise CptoolError("give --test or --split, not both")
+    (choice := Choice(metrics=metric or ())).check()
     given = {name: value for name, value in vars(grid).items() if value is not None}
+    given |= {"rank": list(map(parse_rank, grid.rank))} if grid.rank else {}
     plan = Grid({name: given.pop(name) for name in VARIED if name in given}, **given)
     datasets = load_datasets(
-        dataset or [], columns.columns(), columns.log, join, data.data_dir, data.mirror
+        dataset or [], columns.columns(), columns.log, join, test, (data.data_dir, data.mirror)
     )
     with progress_bar("Running") as update:
 
         def advance(done: int, total: int) -> None:
             update(done / total, f"{done:,} of {total:,} trials")
 
-        report = run_bench(plan, datasets, out, jobs, scheduler, afresh, advance)
-    for table in [*report.rmse, report.failures]:
+        report = run_bench(plan, datasets, out, jobs, scheduler, afresh, advance, choice)
+    for table in [*report.scores, report.published, report.failures]:
         if table.rows:
-            terminal.print(table.title)
+            terminal.print(printable(table.title))
             show_table(table.header, table.rows)
+    if report.published.rows:
+        terminal.print(f"Their sources and protocols are in {printable(out)}/tables/published.md")
     remark(f"Runs, summary, t-tests and tables are in {out}. For figures: cptool plot {out}")

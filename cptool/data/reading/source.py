@@ -32,7 +32,6 @@ class Source:
     ) -> None:
         self.files = files
         self.datasets = datasets
-        self.test_share = datasets[0].test_share if len(datasets) == len(files) == 1 else None
         self._partitions = partitions
         self._unread: Reader | None = Reader(files[0], columns, partitions)
         self.schema = self._unread.schema

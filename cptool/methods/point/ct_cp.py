@@ -23,6 +23,8 @@ class CTCP(Alternating):
     """
 
     timed = True
+    fixed_intervals: int | None = None
+    """For `bench --set`, in place of the search."""
 
     def _initial_shared(self) -> State:
         return super()._initial_shared() | {"span": np.array([0.0, 1.0])}
@@ -45,6 +47,8 @@ class CTCP(Alternating):
         # An interval for each time is of no use unless times repeat.
         if most <= INTERVALS[-1] or most <= min(len(entries) // 2, MAX_INTERVALS):
             self._candidates.append(most)
+        if self.fixed_intervals:
+            self._candidates = [self.fixed_intervals]
         super()._estimate(entries, shape)
 
     def _has_choices(self) -> bool:

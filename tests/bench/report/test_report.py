@@ -6,11 +6,16 @@ import matplotlib
 import pytest
 
 from cptool.bench.contenders import BUILT_IN
-from cptool.bench.report import figures, style, tables
+from cptool.bench.report import figures, markup, style, tables, views
 from cptool.bench.report.outputs import write_report, write_statistics
 from cptool.bench.report.statistics import summarise
 from tests.bench.made_up import crowd, repeats, saved
 
+FIGURES = (
+    *("comparison", "rmse-by-rank", "streaming-rmse", "time-by-rank", "time-by-nodes"),
+    *("rmse-by-nodes", "rmse-by-time", "rmse-by-entries", "calibration", "random-split-rmse"),
+    "time-split-rmse",
+)
 AWKWARD = "=$x^$ <b>a_b|c&</b>"
 
 
@@ -23,7 +28,7 @@ def folder(tmp_path_factory):
 
 
 def test_every_figure_is_a_png_and_a_pdf(folder):
-    for name in figures.FIGURES:
+    for name in FIGURES:
         assert (folder / "figures" / f"{name}.png").read_bytes().startswith(b"\x89PNG")
         assert (folder / "figures" / f"{name}.pdf").read_bytes().startswith(b"%PDF")
 
@@ -52,35 +57,89 @@ def test_page_shows_every_figure_in_a_browser_with_no_other_file(folder, tmp_pat
     ]
     command = [browser, *flags, (tmp_path / "frame.html").as_uri()]
     shown = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True)
-    assert f"<title>{len(figures.FIGURES)}</title>" in shown.stdout
+    assert f"<title>{len(FIGURES)}</title>" in shown.stdout
+
+
+def drawn(name, rows, folder):
+    plan = figures.FIGURES[name]
+    with matplotlib.rc_context(style.RC):
+        return plan.draw(views.scored_by(plan.rows(summarise(saved(rows, folder))), "rmse"), "rmse")
+
+
+def legends(figure):
+    return [[text.get_text() for text in band.legends[0].get_texts()] for band in figure.subfigs]
 
 
 def test_one_far_worse_method_is_named_and_leaves_the_scale(tmp_path):
-    with matplotlib.rc_context(style.RC):
-        figure = figures.rmse_by_rank(summarise(saved(crowd(), tmp_path)))
+    figure = drawn("{}-by-rank", crowd(), tmp_path)
     assert all(axes.get_ylim()[1] < 1 for axes in figure.axes)
-    assert "cp-als-zero: 1e+04" in figure.axes[1].texts[0].get_text()
-    assert len(figure.legends[0].get_texts()) == len(BUILT_IN) - 1
+    (note,) = (text.get_text() for axes in figure.axes for text in axes.texts)
+    assert "cp-als-zero: 1e+04" in note
+    assert {name for band in legends(figure) for name in band} == {*BUILT_IN} - {"cp-als-zero"}
 
 
-def test_each_method_has_a_marker_of_its_own(tmp_path):
-    rows = summarise(saved(crowd(), tmp_path)).itertuples()
-    assert len({style.style_of(row)["marker"] for row in rows}) == len(BUILT_IN)
+@pytest.mark.parametrize("name", ["{}-by-rank", "time-by-rank", "rmse-by-entries", "calibration"])
+def test_every_curve_of_a_panel_can_be_told_apart(tmp_path, name):
+    variants = [it for n in range(8) for it in repeats("my:Own", [0.5], settings=f"shrink={n}")]
+    for axes in drawn(name, crowd() + variants, tmp_path).axes:
+        lines = axes.get_legend_handles_labels()[0]
+        assert 0 < len(lines) <= style.MOST_CURVES
+        assert len({line.get_color() for line in lines}) == len(lines)
+        assert len({line.get_marker() for line in lines}) == len(lines)
+
+
+def test_the_first_figure_compares_the_papers_methods_under_each_protocol(tmp_path, folder):
+    figure = drawn("comparison", crowd() + repeats("post", [0.7], batch_size=1), tmp_path)
+    names = ["BS-CP1", "BS-CP2", "POST", "CP-ALS", "Tucker-ALS"]
+    assert legends(figure) == [[name for name in names if name != "CP-ALS"], names]
+    page = (folder / "report.html").read_text()
+    assert page.index("the best RMSE is") < page.index('<img alt="Test RMSE of BS-CP1')
+    assert page.index('<img alt="Test RMSE of BS-CP1') == page.index("<img")
+
+
+def test_plot_shows_only_what_is_chosen_and_keeps_the_summary_whole(tmp_path, cli):
+    rows = [
+        row | {"mae": 0.25}
+        for row in crowd("d") + crowd("e")
+        if row["method"] in ("cp-als", "nncp", "ct-cp")
+    ]
+    saved(rows + repeats("biases", [0.9], rank=None, dataset="e", mae=0.5), tmp_path)
+    choice = "--dataset e --method cp-als biases --rank 5 --metric mae --out"
+    out = tmp_path / "mine"
+    assert cli("plot", tmp_path, *choice.split(), out).code == 0
+    lines = (out / "tables/mae.md").read_text().splitlines()
+    assert lines[0] == "## Test MAE: random split, rank 5"
+    assert lines[2:7:2] == ["| method | e |", "| cp-als | **0.250 ± 0.000** |", ""]
+    assert (out / "figures/mae-by-rank.png").exists()
+    assert len((out / "summary.csv").read_text().splitlines()) == 14
+    assert "the folder has 3, 5" in cli("plot", tmp_path, "--rank", 4).err
+    assert "there is no metric 'f1'" in cli("plot", tmp_path, "--metric", "f1").err
+
+
+def test_published_figures_stand_beside_runs_of_the_same_split_and_rank(tmp_path):
+    folds = {"dataset": "beijing-20k", "split": "published:folds"}
+    rows = repeats("bscp-time-fit", [0.2], rank=5, **folds) + repeats("cp-als", [0.1], **folds)
+    saved(rows + repeats("cp-als", [0.4], rank=5, dataset="beijing-20k"), tmp_path)
+    report = write_statistics(tmp_path)
+    (beside,) = (table for table in report.scores if "SFTL" in table.note)
+    assert beside.rows == [["bscp-time-fit", "0.200"], ["published: SFTL", "0.248"]]
+    assert report.published.rows[0][2:] == ["0.248 (SFTL)", "0.200 (bscp-time-fit, rank 5)", ""]
+    assert "NeurIPS 2023" in (tmp_path / "tables/published.md").read_text()
 
 
 @pytest.mark.parametrize(
-    ("rows", "drawn"),
+    ("rows", "count"),
     [
         (repeats("bscp2", [None, None]), 0),
-        (repeats("biases", [0.5], rank=None), 1),
-        (repeats("cp-als", [0.0]), 3),
-        (repeats("bscp2", [0.5]) + repeats("bscp2", [None], dataset="e"), 6),
+        (repeats("biases", [0.5], rank=None), 2),
+        (repeats("cp-als", [0.0]), 4),
+        (repeats("bscp2", [0.5]) + repeats("bscp2", [None], dataset="e"), 7),
     ],
 )
-def test_partial_folders(tmp_path, rows, drawn):
+def test_partial_folders(tmp_path, rows, count):
     saved(rows, tmp_path)
-    assert len(write_report(tmp_path)) == drawn
-    assert (tmp_path / "report.html").read_text().count("<img") == drawn
+    assert len(write_report(tmp_path)) == count
+    assert (tmp_path / "report.html").read_text().count("<img") == count
 
 
 def test_main_table(tmp_path):
@@ -92,7 +151,7 @@ def test_main_table(tmp_path):
         *repeats("ct-cp", [None], status="not applicable: no time"),
         *repeats("biases", [0.9], rank=None),
     ]
-    text = tables.markdown(tables.rmse_tables(summarise(saved(rows, tmp_path))))
+    text = markup.markdown(tables.score_tables(summarise(saved(rows, tmp_path)))["rmse"])
     assert text.splitlines()[4:9] == [
         "| bscp2 | **0.400 ± 0.100** |",
         "| post | 0.600 ± 0.141 (1 failed) |",
@@ -100,21 +159,3 @@ def test_main_table(tmp_path):
         "| ct-cp | n/a |",
         "| biases | 0.900 |",
     ]
-
-
-def test_claims_follow_the_numbers(tmp_path):
-    film = {"dataset": "movielens-1m"}
-    rows = [
-        *repeats("bscp1", [0.59, 0.61], **film),
-        *repeats("bscp1", [0.59, 0.61], rank=8, seconds=2, **film),
-        *repeats("bscp2", [0.699, 0.701], seconds=5, **film),
-        *repeats("bscp2", [0.8, 0.8], nodes=1, **film),
-        *repeats("bass-tucker", [0.9, 1.1], **film),
-        *repeats("cp-als", [0.6, 0.7], **film),
-    ]
-    saved(rows, tmp_path)
-    claims = write_statistics(tmp_path).claims[0].rows
-    yes, no, untested = "holds", "does not hold", "not tested"
-    verdicts = [no, no, yes, untested, yes, yes, yes, no, yes, no, untested]
-    assert [verdict for _, _, verdict, _ in claims] == verdicts
-    assert claims[2][3] == "40.0% (0.600 against 1.000)"

@@ -67,9 +67,19 @@ def test_who_is_tested_against_whom(tmp_path):
 def test_variants_are_never_pooled(tmp_path):
     rows = [
         *repeats("post", [0.5], batch_size=64),
-        *repeats("post", [0.6]),
+        *repeats("post", [0.6], batch_size=1),
         *repeats("bscp2", [0.7], quadrature="tabulated"),
         *repeats("bscp2", [0.8], quadrature="generalised"),
     ]
     labels = ["post (batch 64)", "post (batch 1)", "bscp2 (tabulated)", "bscp2"]
     assert summarise(saved(rows, tmp_path))["label"].tolist() == labels
+
+
+def test_a_negative_t_favours_the_method_where_higher_is_better(tmp_path):
+    rows = [
+        row | {"rmse": None, "ndcg10": row["rmse"], "split": "ranking"}
+        for row in repeats("bscp1", [0.4, 0.41]) + repeats("post", [0.2, 0.21])
+    ]
+    (test,) = t_tests(saved(rows, tmp_path)).itertuples()
+    assert (test.metric, test.method_mean) == ("ndcg10", pytest.approx(0.405))
+    assert test.t == pytest.approx(-stats.ttest_ind([0.4, 0.41], [0.2, 0.21]).statistic)

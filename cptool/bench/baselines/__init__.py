@@ -1,0 +1,1 @@
+"""Baselines that only `bench` runs. They cannot be saved as models."""

@@ -1,0 +1,128 @@
+"""A table of text, and how it is written as Markdown or LaTeX."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from itertools import product
+from typing import NamedTuple
+
+# What fits a page of a plain article, in small type.
+_MOST_ROWS, _MOST_COLUMNS, _LETTERS_IN_A_COLUMN, _LONGEST_CELL = 32, 5, 42, 28
+_FLOATS_AT_ONCE = 12  # LaTeX stops when too many are waiting for a place
+
+
+class ReportTable(NamedTuple):
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    bold: frozenset[tuple[int, int]] = frozenset()
+    """The row and column of each cell to stress."""
+    note: str = ""
+
+
+def styled_rows(table: ReportTable, escape: Callable[[str], str], stress: str) -> list[list[str]]:
+    """The header and the rows, each cell escaped, and the bold ones put into `stress`."""
+    return [
+        [
+            stress % escape(text) if (row, column) in table.bold else escape(text)
+            for column, text in enumerate(cells)
+        ]
+        for row, cells in enumerate([table.header, *table.rows], -1)
+    ]
+
+
+def markdown(tables: Iterable[ReportTable]) -> str:
+    parts = []
+    for table in tables:
+        header, *rows = styled_rows(table, _markdown_text, "**%s**")
+        lines = [f"| {' | '.join(cells)} |" for cells in (header, ["---"] * len(header), *rows)]
+        parts += [f"## {_markdown_text(table.title)}", "\n".join(lines), _markdown_text(table.note)]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _markdown_text(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]|$&~]|<(?! )", r"\\\g<0>", " ".join(text.split()))
+
+
+def latex(tables: Iterable[ReportTable]) -> str:
+    """Floats for an article of one column or two. They need no package."""
+    floats: list[str] = []
+    uses = Counter[str]()
+    for table in tables:
+        name = "-".join(re.findall("[a-z0-9]+", table.title.lower()))
+        for part, lines in enumerate(_page_parts(table)):
+            uses[name] += 1
+            label = name if uses[name] == 1 else f"{name}:{uses[name]}"
+            caption = f"{table.title} (continued)." if part else f"{table.title}. {table.note}"
+            if floats and not uses.total() % _FLOATS_AT_ONCE:
+                floats.append(r"\clearpage")
+            floats.append(_float(lines, caption, label))
+    return "\n\n".join(floats) + "\n"
+
+
+def _page_parts(table: ReportTable) -> Iterator[list[list[tuple[str, str]]]]:
+    """Cells as plain text and as LaTeX. Each part repeats the header and the first column."""
+    styled = styled_rows(table, _latex_text, r"\textbf{%s}")
+    plain = [table.header, *table.rows]
+    header, *rows = (list(zip(*pair, strict=True)) for pair in zip(plain, styled, strict=True))
+    across = _MOST_COLUMNS - 1
+    for left, top in product(range(1, len(header), across), range(0, len(rows), _MOST_ROWS)):
+        lines = [header, *rows[top : top + _MOST_ROWS]]
+        yield [[line[0], *line[left : left + across]] for line in lines]
+
+
+def _float(lines: list[list[tuple[str, str]]], caption: str, label: str) -> str:
+    """The columns share the width of the line, so long names wrap and nothing sticks out."""
+    letters = [
+        3 + min(max(len(plain) for plain, _ in column), _LONGEST_CELL)
+        for column in zip(*lines, strict=True)
+    ]
+    kind = "table*" if sum(letters) > _LETTERS_IN_A_COLUMN else "table"
+    shares = [1000 * count // sum(letters) / 1000 for count in letters]
+    columns = "".join(rf"p{{\dimexpr{share}\linewidth-2\tabcolsep\relax}}" for share in shares)
+    header, *rows = (
+        rf"\raggedright {first}"
+        + "".join(rf" & \raggedleft {cell}" for _, cell in others)
+        + r" \tabularnewline"
+        for (_, first), *others in lines
+    )
+    return "\n".join(
+        [
+            rf"\begin{{{kind}}}[tp]",
+            rf"\caption{{{_latex_text(caption)}}}\label{{tab:{label}}}",
+            r"\medskip\centering\footnotesize\setlength{\tabcolsep}{3pt}",
+            r"\renewcommand{\arraystretch}{1.15}",
+            rf"\begin{{tabular}}{{{columns}}}",
+            *(r"\hline", header, r"\hline", *rows, r"\hline"),
+            *(r"\end{tabular}", rf"\end{{{kind}}}"),
+        ]
+    )
+
+
+_SIGNS = {
+    **{sign: f"\\{sign}" for sign in "&%$#_{}"},
+    **{sign: f"${sign}$" for sign in "<>|"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "±": r"$\pm$",
+    "ß": r"\ss{}",
+}
+_ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
+_LONG_WORD = 16
+
+
+def _latex_text(text: str) -> str:
+    """A long word, such as a file's name, may break anywhere."""
+    words = [list(map(_latex_sign, word)) for word in unicodedata.normalize("NFC", text).split()]
+    return " ".join((r"\-" * (len(word) > _LONG_WORD)).join(word) for word in words)
+
+
+def _latex_sign(sign: str) -> str:
+    if sign in _SIGNS or " " < sign <= "~":
+        return _SIGNS.get(sign, sign)
+    letter, *marks = list(unicodedata.normalize("NFD", sign))
+    if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
+        return rf"\{_ACCENTS[marks[0]]}{{{letter}}}"
+    return f"(U+{ord(sign):04X})"  # plain LaTeX has no font for it
