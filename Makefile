@@ -7,13 +7,16 @@ JOBS ?= 2
 REPEATS ?= 5
 
 BIN := $(VENV)/bin
-BENCH = $(BIN)/cptool bench --out $(RESULTS) --jobs $(JOBS) --repeats $(REPEATS)
-EXPERIMENTS := main-table ranks test-shares nodes time-split
+RUN = $(BIN)/cptool bench --jobs $(JOBS) --repeats $(REPEATS)
+BENCH = $(RUN) --out $(RESULTS)
+LITERATURE = $(RUN) --out $(RESULTS)/literature --rank 10
+PEERS = $(RUN) --out $(RESULTS)/peers --rank 10
+EXPERIMENTS := main-table ranks paper-protocol test-shares nodes time-split folds
 RANKS := 3 5 8 10
 # Exists from the start of `make reproduce` to its end, in a folder that git ignores.
 UNDER_WAY := $(RESULTS)/stale/reproducing
 
-.PHONY: demo test data $(EXPERIMENTS) figures reproduce benchmark
+.PHONY: demo test data $(EXPERIMENTS) figures reproduce gaps forecasts literature peers benchmark
 .NOTPARALLEL:
 
 demo: $(VENV)/.base
@@ -60,6 +63,16 @@ main-table: data
 ranks: data
 	$(BENCH) --rank $(RANKS)
 
+# The baselines as the paper ran them. With batches of 1, BASS-Tucker solves for its whole core at
+# every entry, so it runs only at the ranks where that core is small.
+BASS_SINGLY = $(BENCH) --method bass-tucker --batch-size 1
+paper-protocol: data
+	$(BENCH) --rank $(RANKS) --batch-size 1 --set ct-cp.ridge=1 ct-cp.fixed_intervals=100 \
+		--method bscp1 bscp2 post cp-als-zero tucker-als-zero cp-wopt ct-cp
+	$(BASS_SINGLY) --rank 3
+	$(BASS_SINGLY) --rank 5 --dataset beijing-20k movielens-1m
+	$(BASS_SINGLY) --rank 8 10 --dataset movielens-1m
+
 test-shares: data
 	$(BENCH) --rank $(RANKS) --test-ratio 0.25 0.1 --method bscp-plus bscp1 bscp2 post
 
@@ -69,10 +82,48 @@ nodes: data
 time-split: data
 	$(BENCH) --rank 5 --split time --dataset beijing-15k beijing-20k
 
+folds: data
+	$(BENCH) --rank 5 --split published --dataset beijing-15k beijing-20k server-room \
+		--method bscp-time-fit bscp-time bscp-fit bscp-plus ct-cp interpolation
+
 figures: $(VENV)/.base
 	$(BIN)/cptool plot $(RESULTS)
 
-benchmark: $(VENV)/.peers
+# Filling gaps and forecasting, beside published figures.
+
+literature: gaps forecasts
+	$(BIN)/cptool plot $(RESULTS)/literature --metric rmse mape mae
+
+GAPS = $(LITERATURE) --split published --method bscp-time-fit mean last-period interpolation
+gaps: $(VENV)/.base
+	$(GAPS) --dataset hangzhou birmingham aqi-36
+	if $(BIN)/cptool prepare beijing-air; then $(GAPS) --dataset beijing-air; \
+		else echo "Going on without beijing-air."; fi
+
+forecasts: $(VENV)/.base
+	$(LITERATURE) --dataset hangzhou --split rolling:1 rolling:6 rolling:108 \
+		--method bscp-time mean last-value last-period
+
+# Other tools, each with the best settings found for it on that data set.
+
+P := benchmarks.peers:
+OURS := bscp-plus bscp-fit
+TENSORS := $(OURS) $(addprefix $(P),VowpalWabbit River RunningMean MyFM TensorLy Pyttb)
+LISTS := $(OURS) most-popular $(P)Implicit $(P)EASE
+peers: $(VENV)/.peers
+	$(PEERS) --dataset movielens-1m --set $(P)LIBMF.sweeps=1,20 \
+		--method $(OURS) $(addprefix $(P),VowpalWabbit River LIBMF Surprise MyFM)
+	$(PEERS) --dataset beijing-15k --method $(TENSORS) \
+		--set $(addprefix $(P)VowpalWabbit.,last_mode_only=true rate=0.25 decay=0) \
+		$(P)River.sparse=true $(P)MyFM.sweeps=300 $(P)Pyttb.sweeps=50
+	$(PEERS) --dataset beijing-20k --method $(TENSORS) \
+		--set $(addprefix $(P)VowpalWabbit.,rate=0.5 decay=0.5) $(P)MyFM.sweeps=300
+	$(PEERS) --split ranking --dataset movielens-1m --method $(LISTS)
+	$(PEERS) --split ranking --dataset lastfm --method $(LISTS) \
+		--set $(addprefix $(P)Implicit.,factors=64 regularization=50 alpha=10) $(P)EASE.ridge=100
+	$(BIN)/cptool plot $(RESULTS)/peers
+
+benchmark: peers
 	$(BIN)/python -m benchmarks --out $(RESULTS)/benchmarks
 
 # The environment grows as targets need more of it.

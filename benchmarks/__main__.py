@@ -12,14 +12,14 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.harness import Bench, Row
-from cptool.bench.report.tables import ReportTable, markdown
+from cptool.bench.report.markup import ReportTable, markdown
 from cptool.bench.results.provenance import this_machine, versions_of
 from cptool.bench.results.runs import write_csv
 from cptool.cli.console import cell_text, remark
 from cptool.files import replacing
 
 HERE = Path(__file__).parent
-SUITES = [name for name in ("targets", "sweep", "peers", "accuracy") if any(HERE.glob(f"{name}*"))]
+SUITES = ["targets", "sweep", "accuracy"]
 ON_REQUEST = ["constants"]  # it takes too long to run by default
 
 

@@ -5,17 +5,17 @@ entries. Natural order is the order of the file. The air-quality cases use the y
 logarithms standardised for each pollutant, with 3% of cells and 3% of station-days hidden.
 """
 
-import os
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import Bench, Row, bench_runs
+from benchmarks.harness import Bench, Row, air_files, bench_runs, supplied
 from cptool.data.columns import Columns
+from cptool.data.datasets.catalogue import named_dataset
+from cptool.data.datasets.downloading import download
 from cptool.data.reading.source import open_source
 from cptool.data.rows import Rows
 from cptool.entries import Entries
@@ -29,17 +29,16 @@ from cptool.model.training.rank import choose_rank
 
 PAPER = ("movielens-1m", "beijing-15k", "beijing-20k")
 SAMPLES = {
-    "birmingham": ("birmingham-parking.mat", Columns(missing="0")),
-    "alog": ("alog-train.txt", Columns()),
-    "depaul": ("depaul-movie.txt", Columns(value=("rating",))),
+    "alog": ("alog-train.txt", "the Alog training set of BASS-Tucker's repository", Columns()),
+    "depaul": ("depaul-movie.txt", "CARSKit's DePaulMovie ratings", Columns(value=("rating",))),
 }
 POLLUTANTS = ("PM2.5", "PM10", "SO2", "NO2", "CO", "O3")
 BOTH = ("bscp-plus", "bscp-fit")
 
 
 def run(bench: Bench) -> Iterator[Row]:
-    cases = [errors, coverage, order, ranks, outliers, yes_no, fit_then_stream, long_stream]
-    return bench.rows_of([*cases, air_gaps, air_next_hour])
+    cases = [errors, coverage, order, value_order, ranks, outliers, yes_no, fit_then_stream]
+    return bench.rows_of([*cases, long_stream, air_gaps, air_next_hour])
 
 
 def within(
@@ -55,15 +54,16 @@ def within(
     }
 
 
-def samples() -> Path:
-    return Path(os.environ["CPTOOL_MIRROR"]).resolve().parent / "samples"
-
-
 @cache
 def entries_of(name: str) -> Entries:
     """In natural order, with time as one more mode."""
-    file, columns = SAMPLES.get(name, (None, Columns()))
-    source = open_source(str(samples() / file) if file else name, columns)
+    if name in SAMPLES:
+        *wanted, columns = SAMPLES[name]
+        source = open_source(supplied(*wanted)[0], columns)
+    elif name == "birmingham":  # as car park by day by slot, from the file as it was published
+        source = open_source(download(named_dataset(name))[1], Columns(missing="0"))
+    else:
+        source = open_source(name)
     return Encoder(source.schema, timed=False).encode(Rows.join(list(source.rows())))
 
 
@@ -105,7 +105,7 @@ def errors(bench: Bench) -> Iterator[Row]:
 
 
 def coverage(bench: Bench) -> Iterator[Row]:
-    for name in (*PAPER, "kinetic", "covid-serology", *SAMPLES):
+    for name in (*PAPER, "kinetic", "covid-serology", "birmingham", *SAMPLES):
         shares = []
         for seed in range(1 if len(entries_of(name)) > 100_000 else 5):
             shuffled, natural, test = divide(entries_of(name), seed)
@@ -119,9 +119,8 @@ def coverage(bench: Bench) -> Iterator[Row]:
 
 
 def order(bench: Bench) -> Iterator[Row]:
-    cases = {name: entries_of(name) for name in ("movielens-1m", "kinetic")}
-    cases["air quality, four years"] = with_time_as_mode(air())
-    for name, entries in cases.items():
+    for name in ("movielens-1m", "kinetic", "air quality, four years"):
+        entries = with_time_as_mode(air()) if name.startswith("air") else entries_of(name)
         shuffled, natural, test = divide(entries)
         variable_mode = 1 if name.startswith("air") else None
         usual = error(fitted("bscp-plus", shuffled, variable_mode), test)
@@ -131,6 +130,9 @@ def order(bench: Bench) -> Iterator[Row]:
             yield within(
                 f"bscp-plus, {name}: sorted by mode {mode + 1} / shuffled", ratio, most=1.15
             )
+
+
+def value_order(bench: Bench) -> Iterator[Row]:
     shuffled, natural, test = divide(entries_of("movielens-1m"))
     by_value = natural[np.argsort(natural.value, kind="stable")]
     ratio = error(fitted("bscp-fit", by_value), test) / error(fitted("bscp-fit", shuffled), test)
@@ -209,7 +211,7 @@ def long_stream(bench: Bench) -> Iterator[Row]:
 @cache
 def air(year: int | None = None) -> Entries:
     """Station by pollutant, with time in hours, in the order of the files."""
-    table = pd.concat(map(pd.read_csv, sorted((samples() / "beijing-air").glob("*.gz"))))
+    table = pd.concat(map(pd.read_csv, air_files()))
     table = table[table.year == year] if year else table
     dates = pd.to_datetime(table[["year", "month", "day", "hour"]])
     hours = ((dates - dates.min()) / pd.Timedelta(hours=1)).to_numpy()

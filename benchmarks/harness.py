@@ -12,17 +12,40 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from benchmarks.peers import LIBMF
 from cptool.bench.datasets import Dataset, Problem, Problems
 from cptool.bench.grid import Grid
 from cptool.bench.results.runs import OK
-from cptool.bench.trial import one_thread, run_trial
+from cptool.bench.splits import Split
+from cptool.bench.trial import one_thread, run_trial, training_seconds
 from cptool.data.reading.source import open_source
 from cptool.kernels.compiler import compile_seconds
+from cptool.methods.contract import Method
 from cptool.methods.registry import method_class
+from cptool.methods.settings import Settings
+from cptool.metrics.pointwise import rmse
+from cptool.model.learner import Learner
 
 Row = dict[str, Any]
 
 CPTOOL = (sys.executable, "-m", "cptool")
+RANDOM = Split("random")
+
+
+class NotSupplied(Exception):
+    pass
+
+
+def supplied(pattern: str, origin: str) -> list[Path]:
+    """Files that cannot be downloaded, from the folder CPTOOL_SAMPLES or any below it."""
+    folder = os.environ.get("CPTOOL_SAMPLES")
+    if not (files := folder and sorted(Path(folder).rglob(pattern))):
+        raise NotSupplied(f"put {pattern} ({origin}) in a folder, and name it in CPTOOL_SAMPLES")
+    return files
+
+
+def air_files() -> list[Path]:
+    return supplied("PRSA_Data_*", "the UCI repository's Beijing Multi-Site Air Quality")
 
 
 @dataclass(frozen=True)
@@ -45,6 +68,8 @@ class Bench:
             if self.wants(case.__name__):
                 try:
                     yield from case(self)
+                except NotSupplied as error:
+                    yield {"case": case.__name__, "note": f"skipped: {error}"}
                 except Exception as error:
                     traceback.print_exc()
                     yield {"case": case.__name__, "note": f"failed: {type(error).__name__}"}
@@ -56,7 +81,7 @@ class Bench:
     def splits(self, name: str, repeat: int = 0) -> Problems:
         """The split that `cptool bench` makes, with `.train` and `.test` as the user's rows."""
         data = self.dataset(name)
-        return Problems(data, data.test_share, "random", repeat)
+        return Problems(data, RANDOM, *data.shares(RANDOM, ()), 0, repeat)
 
     def problem(self, name: str, repeat: int = 0) -> Problem:
         """That split as node indices, with time as one more mode."""
@@ -74,11 +99,38 @@ def bench_runs(data: Dataset, **grid: Any) -> Iterator[Row]:
     """The rows that `cptool bench` would write for this `Grid`, such as methods=["bscp-fit"]."""
     for trial in Grid(**grid).trials(data):
         kind = method_class(trial.method)
-        problems = Problems(data, trial.test_ratio, trial.split, trial.repeat)
+        problems = Problems(data, Split.named(trial.split), trial.test_ratio, 0, trial.repeat)
         run = run_trial(trial, kind, problems.suited_to(kind), seed=0)
         if run["status"] != OK:
             raise RuntimeError(f"{trial.method} on {trial.dataset}: {run['status']}")
         yield run
+
+
+class Fit(NamedTuple):
+    seconds: float
+    learner: Learner
+
+    def rmse(self, problem: Problem) -> float:
+        return rmse(problem.test.value, self.learner.predict(problem.test, variance=False).mean)
+
+
+def trained(method: str | type[Method], problem: Problem, rank: int, **settings: Any) -> Fit:
+    """One of our methods, or a peer's class, timed as `cptool bench` times it."""
+    kind = method_class(method) if isinstance(method, str) else method
+    learner = problem.learner(kind, Settings(rank, threads=1, **settings))
+    with one_thread():
+        learner.fit(problem.train)
+    return Fit(training_seconds(learner), learner)
+
+
+def quickest(tries: int, *arguments: Any, **settings: Any) -> Fit:
+    return min((trained(*arguments, **settings) for _ in range(tries)), key=lambda fit: fit.seconds)
+
+
+def libmf_epoch(problem: Problem, rank: int, epochs: int = 10) -> float:
+    """The seconds of a further epoch, which leaves out LIBMF's copying and sorting."""
+    one, more = (quickest(3, LIBMF, problem, rank, sweeps=n).seconds for n in (1, 1 + epochs))
+    return (more - one) / epochs
 
 
 def timed(call: Callable[[], Any]) -> tuple[float, Any]:

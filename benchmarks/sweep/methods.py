@@ -5,8 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks import rivals
-from benchmarks.harness import Bench, Row, best_seconds, timed
+from benchmarks.harness import Bench, Row, best_seconds, libmf_epoch, timed
 from benchmarks.inputs import Input, with_time
 from benchmarks.sweep.cases import SWEEPS, Case, fixed_work, sizes, usual
 from cptool.bench.datasets import Problem
@@ -56,7 +55,7 @@ class Floors:
         self.gather = best_seconds(gather) / len(sample)
         self.learner, self.learn = GATHER, self.gather
         if entries.order == 2:
-            epoch = rivals.libmf_epoch(Problem(sample, sample, None, False), rank)
+            epoch = libmf_epoch(Problem(sample, sample, None, False), rank)
             self.learner, self.learn = "a further epoch of LIBMF", epoch / len(sample)
 
 

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 import cptool
-from benchmarks import rivals
-from benchmarks.harness import Bench, Row, best_seconds
+from benchmarks.harness import Bench, Row, best_seconds, trained
+from benchmarks.peers import River, Surprise
 from benchmarks.targets.goal import RATE, RMSE, SECONDS, goal
 from benchmarks.targets.learning import FILMS
 from cptool.entries import Entries
+from cptool.methods.settings import Settings
 from cptool.metrics.pointwise import rmse
 
 TOP = 10
@@ -38,19 +39,19 @@ def fold_in(bench: Bench) -> Iterator[Row]:
     fresh = [cptool.load(path) for _ in range(3)]
     model, copies = fresh[0], iter(fresh)
     seconds = best_seconds(lambda: next(copies).fold_in(first.index, first.value, 0))
-    refit = rivals.surprise(replace(problem, train=ratings[~new | shown]), 10)
+    refit = trained(Surprise, replace(problem, train=ratings[~new | shown]), 10)
     case = f"fold in {len(newcomers)} users from 10 ratings each"
     error = rmse(rest.value, model.predict(rest.index))
-    note = f"Surprise's refit scores {rmse(rest.value, refit.predict(rest)):.3f}"
+    note = f"Surprise's refit scores {rmse(rest.value, refit.learner.predict(rest).mean):.3f}"
     yield goal(case, RMSE, error, "the limit", 0.92, most=1, note=note)
     yield goal(case, SECONDS, seconds, "a refit by Surprise", refit.seconds, most=1 / 100)
 
 
 def predict(bench: Bench) -> Iterator[Row]:
     problem, model = bench.problem(FILMS), _fitted(bench)
-    surprise, cells = rivals.surprise(problem, 10), problem.test
+    surprise, cells = trained(Surprise, problem, 10), problem.test
     ours = len(cells) / best_seconds(lambda: model.predict(cells.index, return_std=True))
-    theirs = len(cells) / best_seconds(lambda: surprise.predict(cells))
+    theirs = len(cells) / best_seconds(lambda: surprise.learner.predict(cells))
     yield goal("predict, with deviations", RATE, ours, "Surprise, without", theirs, least=20)
 
 
@@ -67,7 +68,7 @@ def single_entries(bench: Bench) -> Iterator[Row]:
     train = bench.problem(FILMS).train[: bench.scale(100_000, 10_000)]
     ids = train.index.tolist()
     pairs = list(zip(ids, train.value.tolist(), strict=True))
-    ours, river = cptool.BSCPPlus(rank=10), rivals.river_model(2, 10)
+    ours, river = cptool.BSCPPlus(rank=10), River(2, Settings(10)).model
     calls = {
         "learn_one": (
             lambda: [ours.learn_one(x, y) for x, y in pairs],

@@ -3,9 +3,18 @@
 from collections.abc import Iterator
 from itertools import product
 
-from benchmarks import rivals
-from benchmarks.harness import CPTOOL, Bench, Row, best_seconds, process
+from benchmarks.harness import (
+    CPTOOL,
+    Bench,
+    Row,
+    best_seconds,
+    libmf_epoch,
+    process,
+    quickest,
+    trained,
+)
 from benchmarks.inputs import Input
+from benchmarks.peers import LIBMF, MyFM, TensorLy, VowpalWabbit
 from benchmarks.targets.goal import RATE, RMSE, SECONDS, goal
 from cptool.data.writing.entry_list import write_entry_list
 from cptool.entries import Entries
@@ -31,14 +40,13 @@ def _on_films(bench: Bench, command: str, *options: object, tries: int = 3) -> R
 def _vw_rate(bench: Bench, rank: int) -> float:
     problem = bench.problem(FILMS)
     # Its time varies twofold from run to run, and a peer counts at its best.
-    runs = (rivals.vowpal_wabbit(problem, rank, bench.scratch).seconds for _ in range(5))
-    return len(problem.train) / min(runs)
+    return len(problem.train) / quickest(5, VowpalWabbit, problem, rank).seconds
 
 
 def _both_ways(bench: Bench, method: str, rank: int) -> Iterator[tuple[str, float, float]]:
     """The case, entries a second and RMSE: on one thread, and in a command that reads meanwhile."""
     case, problem = f"{method}, MovieLens, rank {rank}", bench.problem(FILMS)
-    alone = min((rivals.ours(problem, rank, method) for _ in range(5)), key=lambda fit: fit.seconds)
+    alone = quickest(5, method, problem, rank)
     yield f"{case}, one thread", len(problem.train) / alone.seconds, alone.rmse(problem)
     facts = _on_films(bench, "stream", "--method", method, "--rank", rank)
     yield f"{case}, in the command", facts["entries_per_second"], facts["rmse"]
@@ -46,7 +54,7 @@ def _both_ways(bench: Bench, method: str, rank: int) -> Iterator[tuple[str, floa
 
 def paper_methods(bench: Bench) -> Iterator[Row]:
     problem = bench.problem(FILMS)
-    epoch = len(problem.train) / rivals.libmf_epoch(problem, 8)
+    epoch = len(problem.train) / libmf_epoch(problem, 8)
     for case, rate, _ in _both_ways(bench, "bscp1", 8):
         yield goal(case, RATE, rate, "LIBMF, a further epoch", epoch, least=2)
     vw = _vw_rate(bench, 8)
@@ -56,7 +64,7 @@ def paper_methods(bench: Bench) -> Iterator[Row]:
 
 def one_pass(bench: Bench) -> Iterator[Row]:
     problem, vw, peer = bench.problem(FILMS), _vw_rate(bench, 10), "LIBMF, 20 epochs"
-    libmf = min((rivals.libmf(problem, 10) for _ in range(3)), key=lambda fit: fit.seconds)
+    libmf = quickest(3, LIBMF, problem, 10)
     for case, rate, error in _both_ways(bench, "bscp-plus", 10):
         yield goal(case, RATE, rate, "Vowpal Wabbit", vw, least=10)
         yield goal(case, RMSE, error, peer, libmf.rmse(problem), most=1)
@@ -65,7 +73,7 @@ def one_pass(bench: Bench) -> Iterator[Row]:
 
 def at_myfm_error(bench: Bench) -> Iterator[Row]:
     problem = bench.problem(FILMS)
-    myfm = rivals.myfm(problem, 10, 100)
+    myfm = trained(MyFM, problem, 10)
     error = myfm.rmse(problem)
     for sweeps in (1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 30, 200):
         ours = _on_films(bench, "fit", "--threads", 1, "--sweeps", sweeps, tries=1)
@@ -78,8 +86,9 @@ def at_myfm_error(bench: Bench) -> Iterator[Row]:
 
 def against_tensorly(bench: Bench) -> Iterator[Row]:
     case, problem = "cp-als, Beijing-15k, rank 3", bench.problem("beijing-15k")
-    ours = min((rivals.ours(problem, 3, "cp-als") for _ in range(3)), key=lambda fit: fit.seconds)
-    theirs, peer = rivals.tensorly(problem, 3, bench.scale(300, 10), 1), "tensorly's masked parafac"
+    ours = quickest(3, "cp-als", problem, 3)
+    theirs = trained(TensorLy, problem, 3, sweeps=bench.scale(300, 10))
+    peer = "tensorly's masked parafac"
     yield goal(case, RMSE, ours.rmse(problem), peer, theirs.rmse(problem), most=1)
     yield goal(case, SECONDS, ours.seconds, peer, theirs.seconds, most=1 / 20)
 

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks import rivals
 from benchmarks.harness import CPTOOL, Bench, Row, best_process, process
 from benchmarks.inputs import Input
+from benchmarks.peers.one_pass import VW_OPTIONS, VowpalWabbit, write_vw
 from benchmarks.targets.goal import MEGABYTES, RATE, SECONDS, goal
+from cptool.methods.settings import Settings
 
-VW = (sys.executable, "-m", "vowpalwabbit", *rivals.VW_OPTIONS)
+VW = (sys.executable, "-m", "vowpalwabbit", *VW_OPTIONS)
 SHAPE = (80_000, 20_000)
 
 
@@ -36,8 +37,8 @@ def text_files(bench: Bench) -> Iterator[Row]:
         best_process(*CPTOOL, "stream", _repeated(csv, times, b"a,b,value\n"), "--save", model)
         for times in (1, 2, 10)
     )
-    lines = rivals.write_vw(block, block.value.round(4), bench.scratch / "block.vw", prefix="id")
-    options = (*rivals.vw_rank_options(10), "-f", bench.scratch / "text.vw")
+    lines = write_vw(block, block.value.round(4), bench.scratch / "block.vw", prefix="id")
+    options = (*VowpalWabbit(2, Settings(10)).options(), "-f", bench.scratch / "text.vw")
     vw = process(*VW, "-d", _repeated(lines, 2), *options)
     case = f"stream {2 * len(block):,} CSV rows with text ids to a saved model"
     yield goal(case, SECONDS, medium.seconds, "Vowpal Wabbit", vw.seconds, most=1 / 3)

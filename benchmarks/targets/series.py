@@ -1,11 +1,8 @@
 """What a model of time costs."""
 
-import os
 from collections.abc import Iterator
-from pathlib import Path
 
-from benchmarks import rivals
-from benchmarks.harness import CPTOOL, Bench, Row, best_process
+from benchmarks.harness import CPTOOL, Bench, Row, air_files, best_process, quickest
 from benchmarks.inputs import Input, with_time
 from benchmarks.targets.goal import MEGABYTES, RATE, SECONDS, goal
 from benchmarks.targets.learning import learning_rate
@@ -22,7 +19,7 @@ AIR_COLUMNS = (
 
 
 def _seconds(problem: Problem, method: str) -> float:
-    return min(rivals.ours(problem, 5, method, sweeps=SWEEPS).seconds for _ in range(3))
+    return quickest(3, method, problem, 5, sweeps=SWEEPS).seconds
 
 
 def smoother(bench: Bench) -> Iterator[Row]:
@@ -59,12 +56,7 @@ def filter_rate(bench: Bench) -> Iterator[Row]:
 
 
 def impute_four_years(bench: Bench) -> Iterator[Row]:
-    beside_mirror = Path(os.environ.get("CPTOOL_MIRROR", "."), "..", "samples", "beijing-air")
-    files = sorted(Path(os.environ.get("CPTOOL_AIR", beside_mirror)).glob("PRSA_Data_*"))
-    if not files:
-        note = "skipped: set CPTOOL_AIR to a folder of the UCI Beijing Multi-Site files"
-        yield {"case": "impute four years of air quality", "note": note}
-        return
+    files = air_files()
     files, sweeps = bench.scale((files, ()), (files[:2], ("--sweeps", 2)))
     out = bench.scratch / "filled.parquet"
     run = best_process(*CPTOOL, "impute", *files, *AIR_COLUMNS, *sweeps, "--out", out, tries=1)
