@@ -1,14 +1,15 @@
 """A table of text, and how it is written as Markdown or LaTeX."""
 
+import math
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from itertools import product
 from typing import NamedTuple
 
 # What fits a page of a plain article, in small type.
-_MOST_ROWS, _MOST_COLUMNS, _LETTERS_IN_A_COLUMN, _LONGEST_CELL = 32, 5, 42, 28
+_MOST_LINES, _MOST_COLUMNS, _LETTERS_ACROSS = 32, 5, 90
+_LONGEST_HEADING, _LONGEST_CELL = 14, 40  # longer ones wrap
 _FLOATS_AT_ONCE = 12  # LaTeX stops when too many are waiting for a place
 
 
@@ -66,19 +67,26 @@ def _page_parts(table: ReportTable) -> Iterator[list[list[tuple[str, str]]]]:
     styled = styled_rows(table, _latex_text, r"\textbf{%s}")
     plain = [table.header, *table.rows]
     header, *rows = (list(zip(*pair, strict=True)) for pair in zip(plain, styled, strict=True))
-    across = _MOST_COLUMNS - 1
-    for left, top in product(range(1, len(header), across), range(0, len(rows), _MOST_ROWS)):
-        lines = [header, *rows[top : top + _MOST_ROWS]]
-        yield [[line[0], *line[left : left + across]] for line in lines]
+    for left in range(1, len(header), _MOST_COLUMNS - 1):
+        top, *body = ([it[0], *it[left : left + _MOST_COLUMNS - 1]] for it in (header, *rows))
+        step = max(1, _MOST_LINES // math.ceil(sum(_letters([top, *body])) / _LETTERS_ACROSS))
+        for start in range(0, len(body), step):
+            yield [top, *body[start : start + step]]
+
+
+def _letters(lines: list[list[tuple[str, str]]]) -> list[int]:
+    """The room that each column asks for."""
+    limits = [_LONGEST_HEADING, *[_LONGEST_CELL] * (len(lines) - 1)]
+    return [
+        2 + max(min(len(plain), most) for (plain, _), most in zip(column, limits, strict=True))
+        for column in zip(*lines, strict=True)
+    ]
 
 
 def _float(lines: list[list[tuple[str, str]]], caption: str, label: str) -> str:
     """The columns share the width of the line, so long names wrap and nothing sticks out."""
-    letters = [
-        3 + min(max(len(plain) for plain, _ in column), _LONGEST_CELL)
-        for column in zip(*lines, strict=True)
-    ]
-    kind = "table*" if sum(letters) > _LETTERS_IN_A_COLUMN else "table"
+    letters = _letters(lines)
+    kind = "table*" if sum(letters) > _LETTERS_ACROSS / 2 else "table"
     shares = [1000 * count // sum(letters) / 1000 for count in letters]
     columns = "".join(rf"p{{\dimexpr{share}\linewidth-2\tabcolsep\relax}}" for share in shares)
     header, *rows = (
@@ -110,13 +118,13 @@ _SIGNS = {
     "ß": r"\ss{}",
 }
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
-_LONG_WORD = 16
+_LONG_WORD = 12
 
 
 def _latex_text(text: str) -> str:
     """A long word, such as a file's name, may break anywhere."""
     words = [list(map(_latex_sign, word)) for word in unicodedata.normalize("NFC", text).split()]
-    return " ".join((r"\-" * (len(word) > _LONG_WORD)).join(word) for word in words)
+    return " ".join((r"\-" * (len("".join(word)) > _LONG_WORD)).join(word) for word in words)
 
 
 def _latex_sign(sign: str) -> str:
@@ -125,4 +133,4 @@ def _latex_sign(sign: str) -> str:
     letter, *marks = list(unicodedata.normalize("NFD", sign))
     if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
         return rf"\{_ACCENTS[marks[0]]}{{{letter}}}"
-    return f"(U+{ord(sign):04X})"  # plain LaTeX has no font for it
+    return f" U+{ord(sign):04X}"  # plain LaTeX has no font for it
