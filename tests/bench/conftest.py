@@ -25,7 +25,8 @@ def bench(cli, workdir):
     """Runs bench on data.csv, and returns runs.csv with the remarks in `attrs`."""
 
     def run(options, out="out", dataset="data.csv"):
-        outcome = cli("bench", "--dataset", dataset, "--out", out, "--repeats", 2, *options.split())
+        options += "" if "--repeats" in options else " --repeats 2"
+        outcome = cli("bench", "--dataset", dataset, "--out", out, *options.split())
         assert outcome.code == 0, outcome.err
         runs = pd.read_csv(workdir / out / "runs.csv")
         runs.attrs["remarks"] = outcome.err

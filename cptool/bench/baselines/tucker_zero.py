@@ -6,9 +6,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from cptool.entries import Array, Entries
+from cptool.memory import require_memory
 from cptool.methods.point.tucker_als import TuckerALS
 from cptool.methods.shared.grouping import distinct_cells
-from cptool.methods.shared.node_table import require_memory
 
 _SWEEPS = 50
 _TOLERANCE = 1e-4

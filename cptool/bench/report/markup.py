@@ -7,8 +7,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+from cptool.text import printable
+
 # What fits a page of a plain article, in small type.
-_MOST_LINES, _MOST_COLUMNS, _LETTERS_ACROSS = 32, 5, 90
+_MOST_LINES, _MOST_COLUMNS, _LETTERS_ACROSS = 28, 5, 90
 _LONGEST_HEADING, _LONGEST_CELL = 14, 40  # longer ones wrap
 _FLOATS_AT_ONCE = 12  # LaTeX stops when too many are waiting for a place
 
@@ -26,7 +28,7 @@ def styled_rows(table: ReportTable, escape: Callable[[str], str], stress: str) -
     """The header and the rows, each cell escaped, and the bold ones put into `stress`."""
     return [
         [
-            stress % escape(text) if (row, column) in table.bold else escape(text)
+            (stress if (row, column) in table.bold else "%s") % escape(text)
             for column, text in enumerate(cells)
         ]
         for row, cells in enumerate([table.header, *table.rows], -1)
@@ -43,7 +45,7 @@ def markdown(tables: Iterable[ReportTable]) -> str:
 
 
 def _markdown_text(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]|$&~]|<(?! )", r"\\\g<0>", " ".join(text.split()))
+    return re.sub(r"[\\`*_\[\]|$&~]|<(?! )", r"\\\g<0>", " ".join(printable(text).split()))
 
 
 def latex(tables: Iterable[ReportTable]) -> str:

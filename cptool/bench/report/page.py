@@ -1,11 +1,12 @@
 """report.html: the tables and figures on one page that needs no other file and runs no script."""
 
 import base64
-from html import escape
+import html
 from pathlib import Path
 
 from cptool.bench.report.markup import ReportTable, styled_rows
 from cptool.bench.results.provenance import Provenance
+from cptool.text import printable
 
 _HEAD = """<!doctype html>
 <html lang="en">
@@ -42,7 +43,7 @@ def render(
     pictures = [_figure(caption, path) for caption, path in figures.items()]
     parts = [
         _HEAD,
-        f"<ul>{''.join(f'<li>{escape(line)}</li>' for line in findings)}</ul>",
+        f"<ul>{''.join(f'<li>{_text(line)}</li>' for line in findings)}</ul>",
         *pictures[:1],
         "<h2>Scores</h2>",
         *_tables(scores),
@@ -55,11 +56,15 @@ def render(
     return "\n".join([*parts, "</html>\n"])
 
 
+def _text(text: str) -> str:
+    return html.escape(printable(text))
+
+
 def _origin(provenance: Provenance) -> str:
     machine = provenance.machine
     versions = ", ".join(f"{name} {version}" for name, version in machine.versions.items())
     text = f"Each run had one thread of: {machine}. Seed {provenance.seed}. {versions}."
-    return f"<p>{escape(text)}</p>"
+    return f"<p>{_text(text)}</p>"
 
 
 def _tables(tables: list[ReportTable]) -> list[str]:
@@ -68,18 +73,18 @@ def _tables(tables: list[ReportTable]) -> list[str]:
 
 
 def _table(table: ReportTable, opened: bool) -> str:
-    header, *rows = styled_rows(table, escape, "<b>%s</b>")
+    header, *rows = styled_rows(table, _text, "<b>%s</b>")
     return "\n".join(
         [
-            f"<details{' open' * opened}><summary>{escape(table.title)}</summary><table>",
+            f"<details{' open' * opened}><summary>{_text(table.title)}</summary><table>",
             f"<tr><th>{'</th><th>'.join(header)}</th></tr>",
             *(f"<tr><td>{'</td><td>'.join(cells)}</td></tr>" for cells in rows),
-            f"</table><p>{escape(table.note)}</p></details>",
+            f"</table><p>{_text(table.note)}</p></details>",
         ]
     )
 
 
 def _figure(caption: str, png: Path) -> str:
     source = f"data:image/png;base64,{base64.b64encode(png.read_bytes()).decode()}"
-    image = f'<img alt="{escape(caption)}" src="{source}">'
-    return f"<figure><figcaption>{escape(caption)}</figcaption>{image}</figure>"
+    image = f'<img alt="{_text(caption)}" src="{source}">'
+    return f"<figure><figcaption>{_text(caption)}</figcaption>{image}</figure>"

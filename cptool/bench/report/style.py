@@ -14,6 +14,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from cptool.bench.report import views
 from cptool.entries import Array
+from cptool.text import printable
 
 RC: dict[Any, Any] = {
     "font.size": 8,
@@ -125,7 +126,7 @@ def panels(
 
 
 def title(axes: Axes, text: str) -> None:
-    axes.set_title(textwrap.fill(text, 36))  # a file's name may be long
+    axes.set_title(textwrap.fill(printable(text), 36))  # a file's name may be long
 
 
 def add_legend(band: SubFigure, order: Iterable[str]) -> None:

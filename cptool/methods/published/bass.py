@@ -19,10 +19,11 @@ from cptool.kernels.published.bass_single import (
     single_kernel,
     spike_and_slab,
 )
+from cptool.memory import require_memory
 from cptool.methods.contract import require_finite
 from cptool.methods.published.sparse_core import SparseCore
 from cptool.methods.shared.grouping import by_node
-from cptool.methods.shared.node_table import aligned_zeros, require_memory
+from cptool.methods.shared.node_table import aligned_zeros
 
 
 class BASSTucker(SparseCore):
