@@ -141,3 +141,21 @@ def test_a_key_that_comes_late_in_json_is_not_lost_in_silence(cli, folder, monke
     lines = ratings(100).to_json(orient="records", lines=True)
     (folder / "in.jsonl").write_text(lines + '{"user": "u1", "note": "late"}')
     assert "note would be lost" in cli("impute", "in.jsonl", "--rank", 3).err
+
+
+def test_a_variable_whose_name_has_a_loose_accent_survives_preparing(cli):
+    name = "humidite\u0301"
+    GAPPY.rename(columns={"damp": name}).to_csv("in.csv", index=False)
+    cli(
+        "prepare",
+        "in.csv",
+        "--index",
+        "station",
+        "time",
+        "--value",
+        "dust",
+        name,
+        "--out",
+        "e.parquet",
+    )
+    assert cli("impute", "e.parquet", "--rank", 3).code == 0

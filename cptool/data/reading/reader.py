@@ -12,7 +12,7 @@ from cptool.data.arrays import decoded, distinct, to_arrow
 from cptool.data.columns import Columns
 from cptool.data.formats.opening import open_table
 from cptool.data.formats.table import Batch, CellError
-from cptool.data.ids import as_ids, id_fault
+from cptool.data.ids import as_ids, id_fault, id_text
 from cptool.data.missing_codes import CodeFinder
 from cptool.data.numbers import NumberReader
 from cptool.data.reading.layout import resolve
@@ -144,7 +144,7 @@ class Reader:
 
     def _variables(self, batch: Batch) -> tuple[pa.Array, Array]:
         """The ids in an entry list's `variable` column, and their places in the schema."""
-        place, known = self.layout.variable, self.schema.value
+        place, known = self.layout.variable, list(map(id_text, self.schema.value))
         assert place is not None
         with self._locating(batch, place):
             ids = self._as_ids(self._column(batch, place))

@@ -8,12 +8,13 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from cptool.data.arrays import to_arrow
+from cptool.data.ids import id_text
 from cptool.data.rows import Block
 from cptool.data.vocabulary import Vocabulary
 from cptool.entries import Array
 from cptool.errors import CptoolError
 from cptool.model.model import Model
-from cptool.model.queries.naming import ModeName, find_nodes
+from cptool.model.queries.naming import ModeName, find_nodes, learned_nodes
 from cptool.model.queries.predicting import every_variable
 from cptool.plotting import BLUE, RED, drawing, on_time_axis, require_picture_suffix, shortened
 
@@ -81,9 +82,12 @@ class SeriesFigure:
             )
 
     def _variables(self) -> list[int]:
-        names, mode = self.model.schema.value, self.model.encoder.variable_mode
+        names, mode = list(map(id_text, self.model.schema.value)), self.model.encoder.variable_mode
+        if mode is None:
+            return [0]
         if mode not in self._chosen:
-            return list(range(min(len(names), _MOST_VARIABLES)))
+            read = set(learned_nodes(self.model.encoder, mode).labels.to_pylist())
+            return [at for at, name in enumerate(names) if name in read][:_MOST_VARIABLES]
         return [names.index(label) for label in self._chosen[mode].labels.to_pylist()]
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from cptool.data.arrays import text_array, to_arrow
 from cptool.data.columns import Schema
+from cptool.data.ids import id_text
 from cptool.data.rows import Rows
 from cptool.entries import UNSEEN, Array, Cells, Entries
 from cptool.errors import CptoolError
@@ -49,7 +50,8 @@ def fold_in(model: Model, rows: Rows, mode: int, solver: str = "bayes") -> Folde
         view.posterior.set_nodes(mode, index, nodes, encoder.evidence(mode, index) + counts)
         encoder.count(entries.index, [mode])
     if mode == encoder.variable_mode:
-        variables = dict.fromkeys([*model.schema.value, *encoder.labels(mode).to_pylist()])
+        names = map(id_text, [*model.schema.value, *encoder.labels(mode).to_pylist()])
+        variables = dict.fromkeys(names)
         encoder.schema = replace(model.schema, value=tuple(variables))
     return Folded(int((~known).sum()), int(known.sum()), len(entries))
 
