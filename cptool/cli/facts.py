@@ -14,6 +14,8 @@ def show_facts(facts: Mapping[str, object]) -> None:
 
 
 def _spelled(fact: object) -> str:
+    if isinstance(fact, bool):
+        return "yes" if fact else "no"
     if isinstance(fact, list):
         return " x ".join(map(str, fact))
     if isinstance(fact, int | float):

@@ -50,7 +50,8 @@ def with_settings(names: Iterable[str], panel: str, many: bool = False) -> Calla
     def add(group: Group) -> Group:
         for name in names:
             declared, default = DECLARED[name], getattr(Settings, name)
-            kind: Any = GenericAlias(list, declared.kind) if many else declared.kind
+            each = int if declared.kind is bool else declared.kind  # a flag takes no values
+            kind: Any = GenericAlias(list, each) if many else declared.kind
             text = declared.help + ("" if default is None else f" Default: {default}.")
             option = _option(text, declared.metavar + "..." * many, panel)
             group.__annotations__[name] = Annotated[kind | None, option]

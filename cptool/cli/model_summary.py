@@ -7,6 +7,7 @@ import numpy as np
 from cptool.cli.console import out, show_table
 from cptool.cli.facts import show_facts
 from cptool.data.times import format_time
+from cptool.model.factors.components import Findings
 from cptool.model.model import Model
 from cptool.model.storage import load_model
 
@@ -31,6 +32,7 @@ def _facts(model: Model) -> dict[str, object]:
     facts: dict[str, object] = {"method": model.name}
     facts |= {name: settings[name] for name in settings if name in model.method.uses}
     facts |= {"entries": model.entries, "shape": list(model.encoder.shape)}
+    facts |= {name.replace("_", " "): fact for name, fact in Findings.of(model)._asdict().items()}
     facts["value"] = ", ".join(schema.value) + (" (log)" if model.log else "")
     facts["time"] = ", ".join(schema.time) or None
     if (posterior := model.method.posterior) and posterior.span:

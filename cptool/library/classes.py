@@ -31,9 +31,14 @@ class _LeastSquares(Estimator):
 class BSCPPlus(_Filter):
     """One pass, with full covariances, biases and learned priors."""
 
+    biases: bool | None = None
+
 
 class BSCPFit(_Swept):
     """The model of `BSCPPlus`, swept to convergence."""
+
+    biases: bool | None = None
+    refits: int | None = None
 
 
 class BSCPTime(_Filter):

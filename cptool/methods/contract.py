@@ -43,7 +43,7 @@ class Method(ABC):
     uses: ClassVar[frozenset[str]] = frozenset({"rank", "seed"})
     noises: ClassVar[tuple[str, ...]] = ("gaussian",)
     """The likelihoods' kernels that it has."""
-    units: ClassVar[Units] = Units.NEAR_ONE
+    units: Units = Units.NEAR_ONE
     timed: ClassVar[bool] = False
     """Whether it reads `Cells.time`, and not time as one more mode."""
     one_pass: ClassVar[bool] = False

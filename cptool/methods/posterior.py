@@ -6,7 +6,7 @@ A node is the vector (u, bias), of length rank + 1. A method without biases repo
 """
 
 from abc import ABC, abstractmethod
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 from cptool.entries import Array
 
@@ -21,7 +21,7 @@ class Gaussians(NamedTuple):
 class Posterior(ABC):
     """One Gaussian for each node, in the method's units. Nodes may stand still or move."""
 
-    has_biases: ClassVar[bool] = False
+    has_biases: bool = False
 
     @property
     def offset(self) -> float:

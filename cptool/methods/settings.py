@@ -47,6 +47,7 @@ class Settings:
     rank: int = _setting(10, "The number of components.", "R", range(1, MAX_RANK + 1))
     seed: int = _setting(0, "Decides all that is random.", "N", range(2**63))
     noise: str = _setting("gaussian", "gaussian, robust or binary.", "KIND", _noises)
+    biases: bool | None = _setting(None, "Without them, the model is plain CP.", "1|0", bool)
     batch_size: int | None = _setting(None, "Entries learned at once.", "N", range(1, 2**24 + 1))
     nodes: int = _setting(5, "bscp2's quadrature nodes.", "N", range(1, 17))
     quadrature: str = _setting(
@@ -55,6 +56,9 @@ class Settings:
     noise_prior: float = _setting(1.0, "bscp2's Gamma shape and rate.", "X", float)
     ridge: float | None = _setting(None, "Of least squares; chosen if left out.", "X", float)
     sweeps: int | None = _setting(None, "The most sweeps.", "N", range(1, 1_000_001))
+    refits: int | None = _setting(
+        None, "For the factors' error bars; 7 on small data.", "N", range(101)
+    )
     threads: int | None = _setting(
         None, "All cores if left out.", "N", range(1, 1025), machine=True
     )
@@ -75,7 +79,7 @@ class Settings:
 
 
 DECLARED: dict[str, Declared] = {it.name: it.metadata["declared"] for it in fields(Settings)}
-VARIED = tuple(name for name in DECLARED if name not in ("seed", "threads", "scheduler"))
+VARIED = tuple(name for name in DECLARED if name not in ("seed", "refits", "threads", "scheduler"))
 """The settings that `bench` can vary. It sets the others itself."""
 
 
@@ -83,6 +87,8 @@ def _check(label: str, value: Any, allowed: Any) -> None:
     if isinstance(allowed, range):
         fine = hasattr(value, "__index__") and int(value) in allowed
         wanted = f"a whole number from {allowed[0]} to {allowed[-1]:,}"
+    elif allowed is bool:
+        fine, wanted = value in (True, False), "True or False"
     elif isinstance(allowed, type):
         fine = allowed is str or (isinstance(value, Real) and 0 <= float(value) < inf)
         wanted = "zero or a positive number"

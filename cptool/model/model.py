@@ -20,6 +20,7 @@ from cptool.methods.settings import Settings
 from cptool.model.encoder import Encoder, under
 from cptool.model.learner import Learner
 from cptool.model.training.bookmarks import Bookmark
+from cptool.model.training.fit_record import FitRecord
 
 
 @dataclass(eq=False)
@@ -32,6 +33,12 @@ class Model:
     bookmarks: list[Bookmark] = field(default_factory=list)
     stamps: dict[Path, bytes] = field(default_factory=dict)
     """Of the files that it was loaded from or saved to, as they were then."""
+    fitted: FitRecord | None = None
+
+    @property
+    def record(self) -> FitRecord | None:
+        """What its fit found, unless it has learned more since."""
+        return self.fitted if self.fitted and self.fitted.entries == self.entries else None
 
     def __post_init__(self) -> None:
         if self.method.timed and self.method.online:
@@ -95,6 +102,7 @@ class Model:
             ("encoder", self.encoder.state()),
             ("scaling", self.scaling.state()),
             ("method", self.method.state()),
+            ("fit", self.record.state() if self.record else {}),
         )
         return {f"{part}/{name}": arrays[name] for part, arrays in parts for name in arrays}
 
@@ -108,7 +116,8 @@ class Model:
         learner = Learner(method, header["log"])
         learner.scaling.restore(under("scaling/", state))
         bookmarks = [Bookmark(**fields) for fields in header["bookmarks"]]
-        return cls(header["method"], learner, encoder, bookmarks)
+        fitted = FitRecord.restored(header["entries"], under("fit/", state))
+        return cls(header["method"], learner, encoder, bookmarks, fitted=fitted)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Copies, such as those that scikit-learn sends between processes, leave kernels behind.

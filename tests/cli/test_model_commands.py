@@ -158,7 +158,14 @@ def test_awkward_ids_and_names_stay_text(cli, folder):
     cli("export", "odd", "--out", "out")
     cli("export", "odd", "--out", "exact", "--parquet")
     names = {path.name for path in (folder / "out").iterdir()}
-    assert names == {".cptool-files", "_up.csv", "components.csv", "components_.csv", "factors.png"}
+    assert names == {
+        ".cptool-files",
+        "_up.csv",
+        "components.csv",
+        "components_.csv",
+        "variance.csv",
+        "factors.png",
+    }
     assert "'=1+1" in (folder / "out/_up.csv").read_text()
     assert set(pd.read_parquet("exact/_up.parquet")["../up"]) == set(AWKWARD)
     assert "[bold]x" in cli("explain", "odd", "../up==1+1", "components=x").out

@@ -34,7 +34,7 @@ _FIXED = (
     *("entries_per_second", "status", "quadrature", "device", *CURVES),
 )
 COLUMNS = tuple(dict.fromkeys((*_FIXED, *SETTINGS, *MEASURES)))
-WHOLE_NUMBERS = ("repeat", "chosen_rank", *(name for name in VARIED if DECLARED[name].kind is int))
+WHOLE_NUMBERS = ("repeat", "chosen_rank", *(n for n in VARIED if DECLARED[n].kind in (int, bool)))
 _NUMBERS = ("repeat", "test_ratio", *MEASURES, *(n for n in VARIED if DECLARED[n].kind is not str))
 
 

@@ -19,6 +19,8 @@ from cptool.methods.settings import Settings
 class BSCPPlus(FullFilter):
     """See docs/bscp-plus.md for the derivation."""
 
+    uses = FullFilter.uses | {"biases"}
+
     def __init__(self, order: int, settings: Settings, variable_mode: int | None = None) -> None:
         super().__init__(order, settings, variable_mode)
         self.pruned = False

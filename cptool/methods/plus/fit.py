@@ -1,23 +1,22 @@
 """bscp-fit: the model of bscp-plus, swept by variational Bayes until its predictions settle."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 
 from cptool.entries import Array, Entries, random_sample
-from cptool.kernels.plus.sweep import solve_kernel
 from cptool.methods.plus import tuning
 from cptool.methods.plus.filter import BSCPPlus
 from cptool.methods.plus.full_filter import review_after
-from cptool.methods.plus.sums import ThreadPool
-from cptool.methods.plus.sweeping import Sweeper, SweptMethod, start_sums
+from cptool.methods.plus.pruning import start_pruned
+from cptool.methods.plus.sweeping import SweptMethod, sweeping_nodes
 
 
 class BSCPFit(SweptMethod[BSCPPlus]):
     """See docs/bscp-plus.md for the derivation."""
 
     filter_class = BSCPPlus
+    uses = SweptMethod.uses | {"biases", "refits"}
 
     def _fit(self, entries: Entries, shape: tuple[int, ...]) -> None:
         self.fit_parts([entries])
@@ -29,24 +28,15 @@ class BSCPFit(SweptMethod[BSCPPlus]):
         filter.learn(sample := random_sample(parts, self.settings.seed))
         filter.seen = int(counts[0].sum())
         filter.next_review = review_after(filter.seen)
-        if not filter.flat:
-            self._sweep(parts, counts, sample[: tuning.WATCHED_ENTRIES])
-            filter.pruned = True
-
-    def _sweep(self, parts: Sequence[Entries], counts: list[Array], watched: Entries) -> None:
-        factors = self.filter.factors
-        factors.jitter[:] = 0
-        if (noise_mode := self.variable_mode) is None:
-            noise_mode = int(np.argmax(factors.started()))
-        levels = np.arange(len(counts[noise_mode]) + 1) * (self.variable_mode is not None)
+        if filter.flat:
+            return
+        if not filter.has_biases:
+            start_pruned(filter, sample)
         sizes = tuning.SMALL_ENTRIES, tuning.LARGE_ENTRIES
-        tolerance = np.interp(
-            self.filter.seen, sizes, (tuning.SMALL_TOLERANCE, tuning.LARGE_TOLERANCE)
-        )
-        with start_sums(self.settings, parts, counts) as (sums, pool):
-            solve = partial(self._solve, pool)
-            sweeper = Sweeper(self.filter, factors.rows, noise_mode, levels, sums, solve, watched)
+        tolerance = np.interp(filter.seen, sizes, (tuning.SMALL_TOLERANCE, tuning.LARGE_TOLERANCE))
+        with sweeping_nodes(filter, parts, counts, sample, filter.factors.learned_prior) as sweeper:
             self.sweeps_taken = sweeper.converge(float(tolerance), tuning.MOST_SWEEPS)
+        filter.pruned = True
 
     def _count(self, parts: Sequence[Entries]) -> list[Array]:
         """Each node's entries."""
@@ -57,15 +47,3 @@ class BSCPFit(SweptMethod[BSCPPlus]):
                 found[: len(counts[mode])] += counts[mode]
                 counts[mode] = found
         return counts
-
-    def _solve(self, pool: ThreadPool, mode: int, statistics: Array) -> None:
-        factors = self.filter.factors
-        if learned := factors.learned_prior(mode):
-            factors.set_prior(mode, *learned, 0)
-        solve, prior = solve_kernel(factors.width), factors.natural_prior(mode)
-
-        def solve_share(share: range) -> None:
-            rows, own = factors.rows[mode], statistics[share.start : share.stop]
-            solve(rows, own, prior, first=share.start, size=factors.size, stride=tuning.STRIDE)
-
-        pool.run(solve_share, pool.share(np.ones(len(statistics))))

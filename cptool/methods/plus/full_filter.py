@@ -37,11 +37,13 @@ class FullFilter(StreamingMethod, Posterior):
     noises = CASES
     units = Units.STANDARDISED
     default_batch_size = 65_536
-    has_biases = True
 
     def __init__(self, order: int, settings: Settings, variable_mode: int | None = None) -> None:
         super().__init__(order, settings, variable_mode)
-        self.factors = FullNodes(order, settings.rank, settings.seed, clock=self.timed)
+        self.has_biases = settings.biases is not False or "biases" not in self.uses
+        if not self.has_biases:
+            self.units = Units.NON_NEGATIVE  # a centre would be one more component
+        self.factors = FullNodes(order, settings.rank, settings.seed, self.timed, self.has_biases)
         self.noise = NoiseLevels(self.likelihood.fixed_noise, variable_mode)
         self.case = CASES.index(self.likelihood.kernel)
         self.flat = not self.likelihood.link

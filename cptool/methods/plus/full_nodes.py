@@ -17,6 +17,8 @@ from cptool.methods.plus import tuning
 from cptool.methods.posterior import Gaussians
 from cptool.methods.shared.node_table import NodeTable
 
+_NO_VARIANCE = 1e-12  # pins biases at zero, in a covariance that can still be inverted
+
 
 def starting_means(order: int, rank: int) -> Array:
     """Prior means, (order, rank + 1), that give each component a job from the start.
@@ -39,7 +41,10 @@ def starting_means(order: int, rank: int) -> Array:
 class FullNodes:
     """See `kernels.gaussian_node` for the layout of a table. A `clock` is one more mode, near 1."""
 
-    def __init__(self, order: int, rank: int, seed: int, clock: bool = False) -> None:
+    def __init__(
+        self, order: int, rank: int, seed: int, clock: bool = False, biases: bool = True
+    ) -> None:
+        self.bias_variance = tuning.BIAS_VARIANCE if biases else _NO_VARIANCE
         self.order, self.rank, self.seed = order + clock, rank, seed
         self.size = rank + 1
         self.width = padded(self.size)
@@ -83,7 +88,7 @@ class FullNodes:
 
     def starting_prior(self, mode: int) -> tuple[Array, Array]:
         return self._start_mean[mode], np.diag(
-            [tuning.FACTOR_VARIANCE] * self.rank + [tuning.BIAS_VARIANCE]
+            [tuning.FACTOR_VARIANCE] * self.rank + [self.bias_variance]
         )
 
     def set_prior(self, mode: int, mean: Array, covariance: Array, jitter: Array | float) -> None:

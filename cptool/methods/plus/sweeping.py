@@ -11,6 +11,7 @@ import numpy as np
 from cptool.cluster import connected
 from cptool.entries import Array, Cells, Entries, Prediction
 from cptool.errors import CptoolError
+from cptool.kernels.plus.sweep import solve_kernel
 from cptool.kernels.plus.tuning import LEAST_NOISE
 from cptool.methods.contract import Method, State
 from cptool.methods.plus import tuning
@@ -35,7 +36,7 @@ class SweptMethod(Method, Generic[Filter]):
     def __init__(self, order: int, settings: Settings, variable_mode: int | None = None) -> None:
         super().__init__(order, settings, variable_mode)
         self.filter = self.filter_class(order, settings, variable_mode)
-        self.sweeps_taken = 0
+        self.units, self.sweeps_taken = self.filter.units, 0
 
     @property
     def online(self) -> Filter:
@@ -103,7 +104,7 @@ class Sweeper:
         before, _ = factors.moments(self.modes, self.watched.index, False)
         noises, taken = noise.variances()[self.levels], 0
         while taken < (self.method.settings.sweeps or most):
-            noises = self._sweep(noises)
+            noises = self.sweep(noises)
             taken += 1
             after, _ = factors.moments(self.modes, self.watched.index, False)
             if np.mean(np.square(after - before) / noise.variances()[levels]) < tolerance**2:
@@ -113,7 +114,7 @@ class Sweeper:
         noise.calibrate(levels, self.watched.value - mean, variance)
         return taken
 
-    def _sweep(self, noises: Array) -> Array:
+    def sweep(self, noises: Array) -> Array:
         """Update every mode under these noise variances, and return the next ones."""
         noise, size = self.method.noise, self.method.factors.size
         for mode in range(len(self.modes)):
@@ -132,3 +133,34 @@ class Sweeper:
         if self.method.variable_mode is None:
             return pooled_means(misfits[0], misfits[1], tuning.NODE_POOLING) + LEAST_NOISE
         return noise.variances()[self.levels]
+
+
+@contextmanager
+def sweeping_nodes(
+    filter: FullFilter,
+    parts: Sequence[Entries],
+    counts: Sequence[Array],
+    sample: Entries,
+    next_prior: Callable[[int], tuple[Array, Array] | None],
+) -> Iterator[Sweeper]:
+    """A sweeper of nodes that stand still. `next_prior` gives a mode's, or None to keep it."""
+    factors, variable_mode = filter.factors, filter.variable_mode
+    factors.jitter[:] = 0
+    noise_mode = int(np.argmax(factors.started())) if variable_mode is None else variable_mode
+    levels = np.arange(len(counts[noise_mode]) + 1) * (variable_mode is not None)
+    kernel = solve_kernel(factors.width)
+
+    def solve(mode: int, statistics: Array) -> None:
+        if learned := next_prior(mode):
+            factors.set_prior(mode, *learned, 0)
+        prior = factors.natural_prior(mode)
+
+        def solve_share(share: range) -> None:
+            rows, own = factors.rows[mode], statistics[share.start : share.stop]
+            kernel(rows, own, prior, first=share.start, size=factors.size, stride=tuning.STRIDE)
+
+        pool.run(solve_share, pool.share(np.ones(len(statistics))))
+
+    with start_sums(filter.settings, parts, counts) as (sums, pool):
+        watched = sample[: tuning.WATCHED_ENTRIES]
+        yield Sweeper(filter, factors.rows, noise_mode, levels, sums, solve, watched)

@@ -41,3 +41,12 @@ SMALL_TOLERANCE = 0.0015  # the last sweeps gain about half a percent, worth it 
 LARGE_TOLERANCE = 0.005  # on large data they are not worth the wait
 SMALL_ENTRIES = 100_000  # up to here a sweep is quick, and the small tolerance holds
 LARGE_ENTRIES = 1_000_000  # from here the large one holds; between them it is interpolated
+
+SPARE_COMPONENTS = 5  # of a start without biases: with none, sparse tensors end in poor optima
+HOPED_NOISE = 0.02  # of the values' variance: from 0.1 on, weak components are switched off
+HOPEFUL_SWEEPS = 20  # under that noise, for the components to find their places
+SWEEPS_BETWEEN_PRUNING = 40  # fewer would judge components that are still on their way
+LEAST_FACTOR_VARIANCE = 1e-4  # keeps products of dead factors clear of slow subnormal numbers
+WORTH_OF_COMPONENT = 2.0  # times what it would explain by chance, as in Akaike's criterion
+JOINING_ROUNDS = 25  # of least squares between checks: enough where components are distinct
+JOINING_TRIES = 20  # of those: with fewer, similar components seem to need a spare one

@@ -37,7 +37,7 @@ class BSCPTimeFit(SweptMethod[BSCPTime]):
     def _start(self, entries: Entries) -> list[Smoothing]:
         """From a static fit with time as a mode, whose nodes become the states of the clock."""
         times, slots = np.unique(np.asarray(entries.time), return_inverse=True)
-        settings = replace(self.settings, sweeps=tuning.STATIC_SWEEPS)
+        settings = replace(self.settings, biases=True, sweeps=tuning.STATIC_SWEEPS)
         static = BSCPFit(self.order + 1, settings, self.variable_mode)
         static.fit(Entries(index=np.column_stack([entries.index, slots]), value=entries.value))
         factors = self.filter.factors

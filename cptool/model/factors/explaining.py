@@ -10,7 +10,7 @@ from cptool.data.times import format_time
 from cptool.entries import Array, Cells
 from cptool.errors import CptoolError
 from cptool.model.factors.components import Components
-from cptool.model.factors.moments import design, multiply
+from cptool.model.factors.moments import design
 from cptool.model.factors.view import FactorView
 from cptool.model.model import Model
 from cptool.model.queries.naming import ModeName, Named, find_nodes
@@ -54,7 +54,9 @@ def explain(
     columns = model.forecast(cells).columns(level)
     scaling = model.scaling
     centre, scale = (np.asarray(x).item() for x in view.units(scaling.variable_of(index)))
-    parts = {"centre": centre} | {name: scale * x for name, x in _parts(view, index[0]).items()}
+    shared_centre, shared_scale = view.units()
+    parts = {name: x * scale / shared_scale for name, x in _parts(view, index[0]).items()}
+    parts["centre"] += centre - shared_centre * scale / shared_scale
     return Explanation(
         prediction={name: None if np.isnan(x) else float(x) for name, (x,) in columns.items()},
         scale=scaling.likelihood.link or scaling.transform.name or "value",
@@ -66,13 +68,17 @@ def explain(
 
 
 def _parts(view: FactorView, index: Array) -> dict[str, float]:
+    """In the units that all variables share. A component's part is what it adds to the biases."""
+    components = Components.of(view)
     index = np.append(index, 0)  # the clock's node, if there is a clock
-    nodes = [view.nodes(mode, index[[mode]], False) for mode in range(len(view.modes))]
-    components, parts = Components.of(view), {}
-    if view.posterior.has_biases:
-        for name, node in zip(view.modes, nodes, strict=True):
-            parts[f"bias of {name}"] = float(node.mean[0, -1])
-    products = multiply(nodes).mean[0, components.order]
+    terms, parts = [], {"centre": float(components.centre)}
+    for mode, name in enumerate(view.modes):
+        terms.append(components.read(mode, view.nodes(mode, index[[mode]], False).mean[0]))
+        if components.biased:
+            parts[f"bias of {name}"] = float(terms[-1][-1])
+    loadings = np.array(terms)[:, :-1]
+    overlaps = sum(components.overlaps(mode, own) for mode, own in enumerate(loadings))
+    products = components.weights * loadings.prod(axis=0) - overlaps
     return parts | dict(zip(components.names, products.tolist(), strict=True))
 
 

@@ -16,21 +16,24 @@ from cptool.model.queries.answers import beside
 def export(
     model: Model, folder: str | PathLike[str], suffix: str = ".csv", times: int = TIMES
 ) -> list[Path]:
-    """Write the weights, a table per mode and a figure. `times`: see `FactorTables`."""
+    """Write the tables of `FactorTables`, and a figure."""
     from cptool.model.factors.figure import draw_factors
 
     factors = FactorTables(model, times)
     stems = [re.sub(r"[^\w-]+", "_", name)[:60] for name in factors.view.modes]
-    names = [*(stem + suffix for stem in beside([], ["components", *stems])), "factors.png"]
-    weights, *tables, figure = paths = [Path(folder, name) for name in names]
+    stems = beside([], ["components", *stems, "variance"])
+    names = [*(stem + suffix for stem in stems), "factors.png"]
+    weights, *tables, variance, figure = paths = [Path(folder, name) for name in names]
 
     def unrecorded_export(record: Record) -> list[str]:
-        return names if weights.name not in record.digests and _holds_weights(weights) else []
+        earlier = [name for name in names if name != variance.name]  # 0.1.0 had no such file
+        return earlier if weights.name not in record.digests and _holds_weights(weights) else []
 
     with choosing(folder, names, unrecorded_export):
         write_table([factors.weights()], weights)
         for mode, path in enumerate(tables):
             write_table(factors.tables(mode), path)
+        write_table([factors.variances()], variance)
         draw_factors(factors, figure)
     return paths
 

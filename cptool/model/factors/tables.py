@@ -8,6 +8,8 @@ import pyarrow as pa
 from cptool.data.arrays import text_array, to_arrow
 from cptool.data.times import format_times
 from cptool.entries import Array
+from cptool.likelihoods.gaussian import half_width
+from cptool.model.factors.agreement import Agreement
 from cptool.model.factors.components import Components
 from cptool.model.factors.view import FactorView
 from cptool.model.model import Model
@@ -18,7 +20,7 @@ _NUMBERS_AT_ONCE = 2**22
 
 
 class FactorTables:
-    """value = centre + the modes' biases + the sum of weight x the product of the modes' factors.
+    """value = centre + the modes' biases, less overlaps, + the sum of weight x product of loadings.
 
     Factors that move are given at up to `times` evenly spaced times.
     """
@@ -26,6 +28,7 @@ class FactorTables:
     def __init__(self, model: Model, times: int = TIMES) -> None:
         self.view = FactorView.of(model, "export")
         self.components = Components.of(self.view)
+        self.agreement = Agreement.of(self.components)
         self.times = self._times(times)
 
     def _times(self, count: int) -> Array | None:
@@ -37,15 +40,29 @@ class FactorTables:
 
     def weights(self) -> pa.RecordBatch:
         names = text_array(["centre", *self.components.names])
-        weights = np.append(self.view.units()[0], self.components.weights)
+        weights = np.append(self.components.centre, self.components.weights)
         return table_of({"term": names}, {"weight": weights})
+
+    def variances(self) -> pa.RecordBatch:
+        """A row for each bias and component, and then one for all of them."""
+        components, record = self.components, self.view.model.record
+        shares = components.shares | {"all": sum(components.shares.values())}
+        columns = {"share": np.array(list(shares.values()))}
+        if record:
+            columns["explained"] = columns["share"] * record.explained
+        before = np.full(len(shares) - len(components.names) - 1, np.nan)
+        columns["live"] = np.concatenate([before, components.live, [components.live.sum()]])
+        if self.agreement:
+            matches = np.where(components.live, self.agreement.matches, np.nan)
+            columns["match"] = np.concatenate([before, matches, [np.nan]])
+        return table_of({"term": text_array(list(shares))}, columns)
 
     def tables(self, mode: int) -> Iterator[pa.RecordBatch]:
         """A row for each node, or for each node and time."""
         encoder, nodes = self.view.model.encoder, self.view.learned(mode)
         labels, index = nodes.labels, nodes.index
         per_node = 1 if self.times is None else len(self.times)
-        step = max(1, _NUMBERS_AT_ONCE // (per_node * (len(self.components.order) + 1) ** 2))
+        step = max(1, _NUMBERS_AT_ONCE // (per_node * (len(self.components.names) + 1) ** 2))
         for start in range(0, len(index), step):
             row = np.arange(start, min(start + step, len(index))).repeat(per_node)
             keys = {self.view.modes[mode]: labels.take(to_arrow(row))}
@@ -65,15 +82,19 @@ class FactorTables:
 
     def numbers(self, mode: int, index: Array, time: Array | None = None) -> dict[str, Array]:
         """The bias and each component, each followed by its deviation if the method has one."""
-        nodes = self.view.nodes(mode, index, time=time)
-        order, multipliers, _ = self.components
-        terms = list(zip(self.components.names, order, multipliers[mode], strict=True))
-        if self.view.posterior.has_biases:
-            terms.insert(0, ("bias", -1, self.view.units()[1]))
+        nodes, components = self.view.nodes(mode, index, time=time), self.components
+        terms, variances = components.read(mode, nodes.mean), None
+        if nodes.covariance is not None:
+            turn = components.maps[mode]
+            variances = np.sum(nodes.covariance @ turn * turn, axis=1).clip(0)
+            if self.agreement:
+                variances += np.square(self.agreement.gaps[mode][index] / half_width(0.9))
+        places = {"bias": -1} if components.biased else {}
         numbers = {}
-        for name, place, multiplier in terms:
-            numbers[name] = multiplier * nodes.mean[:, place]
-            if nodes.covariance is not None:
-                variance = nodes.covariance[:, place, place].clip(0)
-                numbers[f"{name}_std"] = abs(multiplier) * np.sqrt(variance)
+        for name, place in (places | {name: n for n, name in enumerate(components.names)}).items():
+            numbers[name] = terms[:, place]
+            if variances is not None:
+                numbers[f"{name}_std"] = np.sqrt(variances[:, place])
+        if components.overlapping:
+            numbers["overlap"] = components.overlaps(mode, terms[:, :-1]).sum(axis=1)
         return numbers

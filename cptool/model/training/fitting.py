@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from cptool.data.columns import Schema
 from cptool.data.rows import Rows
@@ -12,6 +13,7 @@ from cptool.methods.registry import DEFAULT_FIT, DEFAULT_TIME_FIT, METHODS
 from cptool.model.encoder import Encoder
 from cptool.model.spec import Spec
 from cptool.model.training.batching import Batcher
+from cptool.model.training.fit_record import fit_and_record
 from cptool.model.training.outcome import Outcome
 from cptool.model.training.parts import Parts
 from cptool.model.training.rank import RANK_SAMPLE
@@ -42,7 +44,8 @@ def fit_rows(
         raise CptoolError("there are no entries to learn from")
 
     model = spec.start(encoder, lambda: parts.sample(RANK_SAMPLE, batcher.seed), more_to_come=False)
-    model.learner.fit(parts, in_order=spec.kind.timed)
+    refit = partial(spec.learner, encoder, rank=model.rank or 1, device=None, scheduler=None)
+    model.fitted = fit_and_record(model.learner, parts, encoder.shape, refit)
     outcome = Outcome(model, parts.entries, batcher.skipped, model.learner.seconds)
     batcher.leave_bookmark(model)
     batcher.remark_on_values(model)
@@ -55,7 +58,7 @@ def _method_at_rest(spec: Spec, schema: Schema, batcher: Batcher) -> str:
     if spec.method is not None:
         listed = METHODS.get(spec.method)
         return (listed and listed.at_rest) or spec.method
-    if not schema.time:
+    if not schema.time or spec.settings().biases is False:
         return DEFAULT_FIT
     from cptool.methods.time.trajectories import suits_trajectories
 

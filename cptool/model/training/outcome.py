@@ -7,6 +7,7 @@ from typing import Any
 
 from cptool.data.rows import Rows
 from cptool.metrics.registry import Scorer
+from cptool.model.factors.components import Findings
 from cptool.model.model import Model
 from cptool.model.queries.matching import Matches
 
@@ -42,6 +43,7 @@ class Outcome:
             "seconds": self.seconds,
             "entries_per_second": self.entries / self.seconds if self.seconds else None,
             "running_rmse": self.running_rmse,
+            **(Findings.of(self.model) if self.model.record else Findings())._asdict(),
             "test_entries": self.scorer.count if self.scorer else None,
             **(self.scorer or Scorer()).scores(),
         }

@@ -65,7 +65,8 @@ def test_exported_tables_rebuild_the_predictions(tmp_path):
     tables = [pd.read_csv(tmp_path / f"{mode}.csv", index_col=0) for mode in MODES]
     factors = [table.filter(regex=r"component_\d+$") for table in tables]
     rows = [factor.loc[X[mode]].to_numpy() for factor, mode in zip(factors, MODES, strict=True)]
-    biases = sum(t.bias.loc[X[mode]].to_numpy() for t, mode in zip(tables, MODES, strict=True))
+    rests = [table.bias - table.overlap for table in tables]
+    biases = sum(rest.loc[X[mode]].to_numpy() for rest, mode in zip(rests, MODES, strict=True))
     rebuilt = centre + biases + np.prod(rows, axis=0) @ weights
     np.testing.assert_allclose(rebuilt, model.predict(X), atol=1e-4)
     assert weights == sorted(weights, reverse=True)
@@ -73,6 +74,34 @@ def test_exported_tables_rebuild_the_predictions(tmp_path):
     assert all((factor.sum() >= 0).all() for factor in factors[:-1])
     assert (tables[0].component_1_std > 0).all()
     assert (tmp_path / "factors.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("method", ["bscp-fit", "bscp-plus", "biases"])
+def test_a_bias_is_the_whole_main_effect_of_its_id(method):
+    model, _, _ = fitted(method)
+    cells = grid(model, MODES)
+    predicted = pd.Series(model.predict(cells))
+    parts = model.explain(cells.iloc[40].to_dict()).parts
+    assert parts["centre"] == pytest.approx(predicted.mean(), abs=1e-4)
+    for mode in MODES:
+        effects = predicted.groupby(cells[mode], sort=False).mean() - predicted.mean()
+        np.testing.assert_allclose(model.factors(mode).bias, effects, atol=1e-4)
+        assert parts[f"bias of {mode}"] == pytest.approx(effects[cells[mode][40]], abs=1e-4)
+
+
+@pytest.mark.parametrize("biases", [True, False])
+def test_the_factors_of_a_matrix_are_its_singular_vectors(biases):
+    table = ratings(600, (30, 4, 1))  # fewer items than components
+    model = cptool.BSCPFit(biases=biases).fit(table[MODES[:2]], table.rating)
+    matrix = model.predict(grid(model, MODES[:2])).reshape(30, 4)
+    np.testing.assert_allclose(tensorly.cp_to_tensor(model.to_tensorly()), matrix, atol=1e-4)
+    if biases:
+        matrix = matrix - matrix.mean(0) - matrix.mean(1, keepdims=True) + matrix.mean()
+    users = model.factors("user")
+    assert abs(users.component_1 @ np.linalg.svd(matrix)[0][:, 0]) == pytest.approx(1, abs=1e-4)
+    assert "overlap" not in users
+    total = model.explain({"user": "never seen", "item": 7}).total
+    assert total == pytest.approx(model.predict([("never seen", 7)])[0], abs=1e-4)
 
 
 def test_non_negative_factors_stay_so():

@@ -59,7 +59,9 @@ def test_exported_trajectories_rebuild_the_predictions(smoothed, tmp_path):
     tables = [pd.read_csv(tmp_path / f"{mode}.csv") for mode in ("station", "variable", "clock")]
     rows = [table.iloc[123] for table in tables]
     factors = [row.filter(regex=r"component_\d+$").to_numpy(float) for row in rows]
-    standard = centre + sum(row.bias for row in rows) + np.prod(factors, axis=0) @ weights
+    standard = (
+        centre + sum(row.bias - row.overlap for row in rows) + np.prod(factors, axis=0) @ weights
+    )
     expected = smoothed.predict(pd.DataFrame({"station": ["s0"], "time": rows[0].time}))[0, 0]
     assert rows[1].centre + rows[1].scale * standard == pytest.approx(expected, rel=1e-4)
 
