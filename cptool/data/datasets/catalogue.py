@@ -78,7 +78,8 @@ class NamedDataset:
 
     def path(self, data_dir: Folder = None) -> Path:
         """Where its prepared entry list is, or would be."""
-        stem = self.name
+        # The copies that 0.1.0 prepared have numbers for ids, so they are passed over.
+        stem = f"{self.name}-labelled" if self.tensorly else self.name
         if self.planted:
             settings = repr((self.shape, self.entries, sorted(self.planted.items())))
             stem = f"{stem.partition(':')[0]}-{zlib.crc32(settings.encode()):08x}"

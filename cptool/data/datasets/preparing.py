@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cptool.data.arrays import to_arrow
+from cptool.data.arrays import text_array, to_arrow
 from cptool.data.columns import Columns, Schema
 from cptool.data.datasets import series
 from cptool.data.datasets.catalogue import Folder, NamedDataset, Origin, data_folder
@@ -49,7 +49,8 @@ def prepare(dataset: NamedDataset, data_dir: Folder = None, mirror: Folder = Non
             )
         time = () if rows.time is None else ("time",)
         schema = replace(schema, value=values, time=time, dates=dates)
-        stream = [rows[_fixed_order(rows)]]
+        rows = rows[_fixed_order(rows)]
+        stream = [_labelled(rows, dataset.tensorly) if dataset.tensorly else rows]
     return write_entry_list(stream, schema, dataset.path(data_dir))[0]
 
 
@@ -116,6 +117,19 @@ def _from_tensorly(loader: str) -> Rows:
         tensor[np.asarray(bunch.missing_values_position, bool)] = np.nan
     ids = [to_arrow(index.ravel()) for index in np.indices(tensor.shape, np.int32)]
     return readings(ids, tensor.reshape(-1, 1), None, ["value"])
+
+
+def _labelled(rows: Rows, loader: str) -> Rows:
+    """With tensorly's labels in place of positions. Labels that repeat gain their position."""
+    import tensorly.datasets
+
+    ids = []
+    for places, ticks in zip(rows.ids, getattr(tensorly.datasets, loader)().ticks, strict=True):
+        labels = [tick if isinstance(tick, str) else f"{tick:.4g}" for tick in ticks]
+        if len(set(labels)) < len(labels):
+            labels = [f"{label} {place}" for place, label in enumerate(labels)]
+        ids.append(text_array(labels).take(places))
+    return replace(rows, ids=ids)
 
 
 def _from_table(origin: Origin, path: Path) -> Contents:

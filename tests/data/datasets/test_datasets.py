@@ -176,3 +176,12 @@ def test_repeats_are_estimated_once_cells_are_too_many_to_keep(monkeypatch):
     assert census_of(source).repeats() == (expected, True)
     monkeypatch.setattr("cptool.data.reading.summary.KEPT_CELLS", 20_000)
     assert census_of(source).repeats() == (pytest.approx(expected, rel=0.05), False)
+
+
+def test_built_in_sets_have_their_labels_even_beside_an_older_copy(tmp_path):
+    (tmp_path / "il2.parquet").write_bytes(b"prepared without labels")
+    ligands, durations, _, cells = open_source("il2", data_dir=tmp_path).all_rows().ids
+    assert (ligands[0].as_py(), cells[-1].as_py()) == ("IL2 (Mono)", "NK")
+    assert set(durations.to_pylist()) == {"4", "2", "1", "0.5"}
+    samples = open_source("covid-serology", data_dir=tmp_path).all_rows().ids[0].to_pylist()
+    assert (samples[0], len(set(samples))) == ("Negative 0", 438)
