@@ -21,9 +21,17 @@ def connected(address: str) -> Iterator[Any]:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise CptoolError(f"cannot reach a Dask scheduler at {address}: {error}") from error
+    except Exception as error:  # whatever another Dask raises on our greeting
+        raise _mismatch(error) from error
     with client:
         _require_same_code(client)
         yield client
+
+
+def _mismatch(error: Exception) -> CptoolError:
+    return CptoolError(
+        f"the cluster cannot run cptool ({error!r}); give it this version of Python and Dask"
+    )
 
 
 def _require_same_code(client: Any) -> None:
@@ -56,6 +64,4 @@ def _require_same_code(client: Any) -> None:
     except TimeoutError as error:
         raise CptoolError(f"no worker joined the cluster in {WAIT_FOR_WORKER_SECONDS} s") from error
     except Exception as error:  # whatever another Python or Dask raises on our function
-        raise CptoolError(
-            f"the cluster cannot run cptool ({error!r}); give it this version of Python and Dask"
-        ) from error
+        raise _mismatch(error) from error
