@@ -11,10 +11,16 @@ from pathlib import Path
 from cptool.bench.contenders import contender, own_sources, send_by_value
 from cptool.bench.datasets import Dataset, Problems
 from cptool.bench.grid import Grid, Trial
-from cptool.bench.report.outputs import EVERYTHING, Report, write_statistics
+from cptool.bench.report.outputs import (
+    EVERYTHING,
+    STATISTICS,
+    Report,
+    results_folder,
+    write_statistics,
+)
 from cptool.bench.report.views import Choice
-from cptool.bench.results.provenance import Machine, Provenance, digest
-from cptool.bench.results.runs import Run
+from cptool.bench.results.provenance import PROVENANCE_FILE, Machine, Provenance, digest
+from cptool.bench.results.runs import RUNS_FILE, Run
 from cptool.bench.results.store import Store, locked
 from cptool.bench.splits import Split
 from cptool.bench.trial import run_trial
@@ -40,7 +46,8 @@ def run_bench(
     total = sum(map(len, trials.values()))
     for name in filter(is_own, grid.methods):
         send_by_value(name)
-    with locked(folder), start_workers(jobs, scheduler) as workers:
+    names = [RUNS_FILE, PROVENANCE_FILE, *STATISTICS]
+    with results_folder(folder, names), locked(folder), start_workers(jobs, scheduler) as workers:
         store = Store(folder, _provenance(grid, datasets, workers.machine), afresh)
         missing = {data: [c for c in trials[data] if c not in store.runs] for data in datasets}
         done = total - sum(map(len, missing.values()))

@@ -112,7 +112,8 @@ def test_a_damaged_download_is_replaced(cli, site):
     site.replies["c.csv"] = [BODY]
     site.folder.mkdir(parents=True)
     (site.folder / "c.csv").write_bytes(BODY[:-1])
-    assert (cli("download", "two").code, kept(site)) == (0, {"c.csv": BODY})
+    assert cli("download", "two").code == 0
+    assert kept(site) == {"c.csv": BODY, "c.csv.kept1": BODY[:-1]}
 
 
 def test_a_mirror_comes_first_as_a_folder_or_a_url(cli, site, tmp_path):

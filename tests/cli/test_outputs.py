@@ -158,3 +158,50 @@ def test_a_newer_checkpoint_is_kept_until_its_entries_are_learned(run, every):
     run("stream b.csv --resume n --save n")
     assert load_model("n").entries == 600
     assert not list(Path().glob("n.*"))
+
+
+def test_prepare_leaves_a_file_of_the_users_that_has_a_data_sets_name(run):
+    ratings(9).to_parquet("il2.parquet")
+    before = contents()
+    assert "il2.parquet" in run("prepare il2 --data-dir .").err
+    assert contents() == before
+    assert [run("prepare il2 --data-dir new").code for _ in range(2)] == [0, 0]
+
+
+BENCH = "bench --dataset a.csv --method biases --repeats 2 --out out"
+
+
+@pytest.mark.parametrize("name", ["summary.csv", "runs.csv", "provenance.json", "tables/rmse.tex"])
+def test_bench_refuses_a_file_in_its_way_before_any_trial(run, name):
+    Path("out/tables").mkdir(parents=True)
+    Path("out", name).write_text("mine\n")
+    before, outcome = contents(), run(BENCH)
+    assert (outcome.code, name in outcome.err) == (1, True)
+    assert contents() == before
+
+
+def test_edited_runs_are_used_and_kept_and_an_edited_table_is_not_replaced(run):
+    run(BENCH)
+    edited = "".join(f"{line},note\n" for line in Path("out/runs.csv").read_text().splitlines()[:2])
+    Path("out/runs.csv").write_text(edited)
+    assert "1 already done" in run(BENCH).err
+    assert [path.read_text() for path in Path().rglob("*.kept*")] == [edited]
+    assert not list(Path().rglob("*lock"))
+    Path("out/tables/rmse.md").write_text("mine")
+    assert "rmse.md" in run("plot out").err
+    assert Path("out/tables/rmse.md").read_text() == "mine"
+
+
+def test_results_of_the_first_release_are_added_to_and_drawn(run):
+    shutil.copytree(Path(__file__).parents[1] / "fixtures/format-1/results", "out")
+    Path("out/tables/rmse.tex").write_text("mine")
+    assert [run(line).code for line in ("plot out", BENCH, BENCH)] == [0, 0, 0]
+    assert Path("out/tables/rmse.tex.kept1").read_text() == "mine"
+    assert "stale" not in Path("out", RECORD).read_text()
+
+
+def test_control_codes_in_a_data_sets_name_reach_no_report(run):
+    Path("a.csv").rename("a\x1b[2J.csv")
+    shown = run(BENCH.replace("a.csv", "a\x1b[2J.csv")).out + run("plot out").out
+    reports = [*Path("out/tables").iterdir(), Path("out/report.html")]
+    assert "\x1b" not in shown + "".join(path.read_text() for path in reports)

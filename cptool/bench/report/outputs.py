@@ -3,6 +3,7 @@
 import logging
 import warnings
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,13 +14,23 @@ from cptool.bench.report.claims import claims_table
 from cptool.bench.report.markup import ReportTable
 from cptool.bench.report.statistics import labelled, summarise, t_tests
 from cptool.bench.report.views import Choice
-from cptool.bench.results.provenance import read_provenance
+from cptool.bench.results.provenance import PROVENANCE_FILE, read_provenance
 from cptool.bench.results.runs import CURVES, RUNS_FILE, read_runs, write_csv
 from cptool.errors import CptoolError
-from cptool.files import replacing
+from cptool.files import choosing, replacing
+from cptool.files.record import Record
 from cptool.metrics.registry import ALL_METRICS
+from cptool.text import printable
 
 PAGE = "report.html"
+STATISTICS = [
+    *("summary.csv", "ttests.csv", "tables/claims.md"),
+    *(
+        f"tables/{name}.{to}"
+        for name in (*ALL_METRICS, "ttests", "published")
+        for to in ("md", "tex")
+    ),
+]
 EVERYTHING = Choice()
 
 logger = logging.getLogger("cptool")
@@ -38,13 +49,22 @@ def derived_files() -> list[str]:
     """Each by name, as the folder may hold the user's own tables and figures too."""
     from cptool.bench.report.figures import FIGURES
 
-    figures = dict.fromkeys(name.format(metric) for name in FIGURES for metric in ALL_METRICS)
-    names = (*ALL_METRICS, "ttests", "published")
-    return [
-        *("summary.csv", "ttests.csv", "tables/claims.md", PAGE),
-        *(f"tables/{name}.{suffix}" for name in names for suffix in ("md", "tex")),
-        *(f"figures/{name}.{suffix}" for name in figures for suffix in ("png", "pdf")),
-    ]
+    names = dict.fromkeys(name.format(metric) for name in FIGURES for metric in ALL_METRICS)
+    return [*STATISTICS, PAGE, *(f"figures/{name}.{to}" for name in names for to in ("png", "pdf"))]
+
+
+def results_folder(folder: Path, names: list[str]) -> AbstractContextManager[None]:
+    """The rule of `choosing`. Runs may be edited, and a folder of them may lack its record."""
+
+    def recognised(record: Record) -> list[str]:
+        described = read_provenance(folder) is not None
+        if not (folder / RUNS_FILE).exists():
+            return [PROVENANCE_FILE] * described
+        read_runs(folder)  # refuses any other table
+        unrecorded = described and RUNS_FILE not in record.digests
+        return [RUNS_FILE, PROVENANCE_FILE, *(derived_files() if unrecorded else ())]
+
+    return choosing(folder, names, recognised)
 
 
 def write_statistics(folder: Path, choice: Choice = EVERYTHING, out: Path | None = None) -> Report:
@@ -78,9 +98,14 @@ def write_statistics(folder: Path, choice: Choice = EVERYTHING, out: Path | None
 
 def write_report(folder: Path, choice: Choice = EVERYTHING, out: Path | None = None) -> list[Path]:
     """Write the statistics, each figure that the runs allow, and the page. Return the figures."""
+    with results_folder(out or folder, derived_files()):
+        return _write_report(folder, choice, out or folder)
+
+
+def _write_report(folder: Path, choice: Choice, out: Path) -> list[Path]:
     from cptool.bench.report import page
 
-    report, out = write_statistics(folder, choice, out), out or folder
+    report = write_statistics(folder, choice, out)
     drawn = _write_figures(report.summary, choice.metrics, out / "figures")
     found = [
         *findings.winners(report.summary, choice.metrics),
@@ -121,4 +146,4 @@ def _write_figures(summary: pd.DataFrame, metrics: Sequence[str], folder: Path) 
 
 def _write_text(text: str, path: Path) -> None:
     with replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8")
+        draft.write_text(printable(text), encoding="utf-8")

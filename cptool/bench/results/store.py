@@ -4,15 +4,14 @@ import logging
 import shutil
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from filelock import FileLock, Timeout
 
+from cptool import files
 from cptool.bench.contenders import BUILT_IN
 from cptool.bench.grid import Trial
 from cptool.bench.report.outputs import derived_files
@@ -23,28 +22,24 @@ from cptool.bench.results.provenance import (
     write_provenance,
 )
 from cptool.bench.results.runs import COLUMNS, RUNS_FILE, WHOLE_NUMBERS, Run, read_runs, write_csv
-from cptool.errors import CptoolError
+from cptool.files.record import Record
 
 STALE_FOLDER = "stale"
 
 logger = logging.getLogger("cptool")
 
 
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def locked(folder: Path) -> AbstractContextManager[None]:
     """Keep out a second writer, which would drop this one's rows."""
-    try:
-        lock = FileLock(_stale_folder(folder) / "lock", timeout=0).acquire()
-    except Timeout as error:
-        raise CptoolError(f"another bench is writing to {folder}; wait, or use --out") from error
-    with lock:
-        yield
+    refusal = f"another bench is writing to {folder}; wait, or use --out"
+    return files.locked(_stale_folder(folder) / "bench", refusal)
 
 
 def _stale_folder(folder: Path) -> Path:
     stale = folder / STALE_FOLDER
     stale.mkdir(parents=True, exist_ok=True)
-    (stale / ".gitignore").write_text("*\n")
+    if not (stale / ".gitignore").exists():
+        (stale / ".gitignore").write_text("*\n")
     return stale
 
 
@@ -76,10 +71,11 @@ class Store:
         stamp = time.strftime("%Y%m%d-%H%M%S-")
         archive = _stale_folder(self.folder)
         archive /= Path(tempfile.mkdtemp(prefix=stamp, dir=archive)).name
-        _write_runs(stale, archive)
+        with files.choosing(archive, []):  # which keeps it out of the folder's own record
+            _write_runs(stale, archive)
         with suppress(FileNotFoundError):
             shutil.copy(self.folder / PROVENANCE_FILE, archive)
-        for name in derived_files():
+        for name in filter(Record(self.folder).is_own, derived_files()):
             if (self.folder / name).exists():
                 (archive / name).parent.mkdir(exist_ok=True)
                 (self.folder / name).rename(archive / name)

@@ -13,6 +13,7 @@ import requests
 
 from cptool.data.datasets.catalogue import Folder, NamedDataset, Origin, data_folder
 from cptool.errors import CptoolError
+from cptool.files import keep_beside
 
 RETRIES = 2
 _CREDENTIALS = re.compile(r"(?<=//).*@|^[^/]*:[^/]*@")
@@ -57,6 +58,7 @@ def download(
         if (path := folder / origin.file).is_file():
             if pooch.hashes.hash_matches(path, origin.checksum):
                 return origin, path
+            keep_beside(path, "its checksum is wrong")
             failures.append(f"{path}: wrong checksum")
     places = [(origin, origin.url) for origin in dataset.sources]
     if mirror := os.fspath(mirror or os.environ.get("CPTOOL_MIRROR", "")).rstrip("/"):

@@ -20,9 +20,10 @@ from cptool.data.datasets.synthetic import planted_rows
 from cptool.data.reading.reader import Reader
 from cptool.data.rows import Rows, readings
 from cptool.data.vocabulary import Vocabulary
-from cptool.data.writing.entry_list import write_entry_list
+from cptool.data.writing.entry_list import is_entry_list, write_entry_list
 from cptool.entries import Array
 from cptool.errors import CptoolError
+from cptool.files import choosing
 
 logger = logging.getLogger("cptool")
 
@@ -37,6 +38,14 @@ def prepared(dataset: NamedDataset, data_dir: Folder = None, mirror: Folder = No
 
 def prepare(dataset: NamedDataset, data_dir: Folder = None, mirror: Folder = None) -> int:
     """Make the data set's entry list afresh, and return how many entries it has."""
+    path = dataset.path(data_dir)
+    with choosing(path.parent, [path.name], lambda _: [path.name] * is_entry_list(path)):
+        return write_entry_list(*_entries_of(dataset, data_dir, mirror), path)[0]
+
+
+def _entries_of(
+    dataset: NamedDataset, data_dir: Folder, mirror: Folder
+) -> tuple[Iterable[Rows], Schema]:
     modes = dataset.modes or [f"mode{mode + 1}" for mode in range(len(dataset.shape))]
     schema = Schema(tuple(modes))
     if dataset.planted:
@@ -51,7 +60,7 @@ def prepare(dataset: NamedDataset, data_dir: Folder = None, mirror: Folder = Non
         schema = replace(schema, value=values, time=time, dates=dates)
         rows = rows[_fixed_order(rows)]
         stream = [_labelled(rows, dataset.tensorly) if dataset.tensorly else rows]
-    return write_entry_list(stream, schema, dataset.path(data_dir))[0]
+    return stream, schema
 
 
 def published_splits(

@@ -24,6 +24,12 @@ from cptool.files import replacing
 _MOST_IN_DICTIONARY = GROUP_ROWS // 6
 
 
+def is_entry_list(path: str | os.PathLike[str]) -> bool:
+    with suppress(OSError, ValueError):
+        return note_for(Schema(())).keys() <= (pq.read_schema(path).metadata or {}).keys()
+    return False
+
+
 def write_entry_list(
     stream: Iterable[Rows], schema: Schema, path: str | os.PathLike[str]
 ) -> tuple[int, int]:
