@@ -1,5 +1,6 @@
 """Writes that either finish or leave the target as it was."""
 
+import glob
 import os
 import secrets
 import shutil
@@ -48,6 +49,14 @@ def _draft_of(final: Path) -> Iterator[Path]:
             shutil.copymode(final, draft)
         yield draft
     finally:
+        draft.unlink(missing_ok=True)
+
+
+def remove_drafts(path: Path) -> None:
+    """Those that a killed run left. Only for one who holds the lock on `path`."""
+    final = path.resolve()
+    pattern = f".{glob.escape(final.stem)}.{'[0-9a-f]' * 8}.part{glob.escape(final.suffix)}"
+    for draft in final.parent.glob(pattern):
         draft.unlink(missing_ok=True)
 
 

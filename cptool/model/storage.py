@@ -12,6 +12,7 @@ from typing import Any
 
 from cptool.errors import CptoolError
 from cptool.files import check_outputs, is_model_file, keep_beside, kept_copies, locked, replacing
+from cptool.files.writing import remove_drafts
 from cptool.methods.contract import State
 from cptool.methods.registry import METHODS
 from cptool.model.archive import read_archive, stamp, write_archive
@@ -135,4 +136,5 @@ def claimed(path: PathLike | None) -> Iterator[None]:
     check_outputs([], model=path)
     refusal = f"another run is going to save {path}; wait for it, or save to another path"
     with locked(Path(path), refusal, nests=True):
+        remove_drafts(Path(path))
         yield

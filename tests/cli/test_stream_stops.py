@@ -59,6 +59,7 @@ def test_after_kill_the_file_carries_on_from_the_checkpoint(cli, folder):
     with waiting_on_a_pipe(folder):
         assert "another run" in cli("stream", "all.csv", "--save", "m").err
     assert not (folder / "m").exists()
+    (folder / ".m.0123abcd.part.checkpoint").touch()  # as if it had been writing one
     assert cli("stream", "all.csv", "--resume", "m", "--save", "m").code == 0
     assert (folder / "m").read_bytes() == (folder / "whole").read_bytes()
     assert sorted(path.name for path in folder.iterdir()) == ["all.csv", "m", "whole"]

@@ -183,3 +183,11 @@ def test_a_limit_on_address_space_lets_small_work_run_and_refuses_large():
     )
     assert (small.returncode, large.returncode) == (0, 1)
     assert "memory limit of 1.7 GB" in large.stderr.splitlines()[-1]
+
+
+def test_a_scheduler_with_another_dask_is_named(cli, monkeypatch):
+    def greet(*_, **__):
+        raise TypeError("identity() got an unexpected keyword argument")
+
+    monkeypatch.setattr(pytest.importorskip("distributed"), "Client", greet)
+    assert "version of Python and Dask" in cli("fit", "a.csv", "--scheduler", "anywhere").err

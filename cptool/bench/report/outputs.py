@@ -20,7 +20,6 @@ from cptool.errors import CptoolError
 from cptool.files import choosing, replacing
 from cptool.files.record import Record
 from cptool.metrics.registry import ALL_METRICS
-from cptool.text import printable
 
 PAGE = "report.html"
 STATISTICS = [
@@ -146,4 +145,4 @@ def _write_figures(summary: pd.DataFrame, metrics: Sequence[str], folder: Path) 
 
 def _write_text(text: str, path: Path) -> None:
     with replacing(path) as draft:
-        draft.write_text(printable(text), encoding="utf-8")
+        draft.write_text(text, encoding="utf-8")

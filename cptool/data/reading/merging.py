@@ -4,16 +4,17 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from cptool import strays
 from cptool.data.rows import Rows
 from cptool.entries import Array
 
 
 class _Queue:
-    """A stream's waiting rows. A late row is `due` with the one before, to keep its place."""
+    """A stream's waiting rows. A late or stray row is `due` with the one before it."""
 
     def __init__(self, stream: Iterator[Rows]) -> None:
         self._stream = stream
-        self._latest = -np.inf
+        self._latest, self._recent = -np.inf, strays.STREAM_START
         self.due = np.empty(0)
         self.skipped = 0
 
@@ -22,7 +23,11 @@ class _Queue:
             assert rows.time is not None
             self.skipped += rows.skipped
             self._rows = rows
-            self.due = np.maximum.accumulate(np.maximum(rows.time, self._latest))
+            recent, time, _ = strays.sift(self._recent, rows.time)
+            self._recent = strays.remembered(recent, time)
+            if strays.ends_far_ahead(self._recent):
+                time = np.where(time == self._recent[-1], self._recent[-2], time)
+            self.due = np.maximum.accumulate(np.maximum(time, self._latest))
             self._latest = self.due.max(initial=self._latest)
         return bool(len(self.due))
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from cptool import strays
 from cptool.entries import Array, Cells, Entries, Prediction
 from cptool.errors import CptoolError
 from cptool.kernels.plus.arguments import Batch
@@ -18,7 +19,7 @@ from cptool.methods.plus.full_filter import FullFilter
 from cptool.methods.posterior import Gaussians
 from cptool.methods.settings import Settings
 from cptool.methods.shared.node_table import NodeTable, aligned_zeros
-from cptool.methods.time import strays, tuning
+from cptool.methods.time import tuning
 
 logger = logging.getLogger("cptool")
 

@@ -4,10 +4,13 @@ import json
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import cptool
-from cptool.methods.time.strays import STREAM_START, sift
+from cptool.data.reading.merging import merged_by_time
+from cptool.data.rows import Rows
+from cptool.strays import STREAM_START, sift
 from tests.model.tables import sensors
 
 YEAR = pd.Timedelta(days=365)
@@ -50,6 +53,17 @@ def test_held_out_rows_are_scored_as_without_it(cli, tmp_path):
         errors.append(json.loads(outcome.out)["rmse"])
     assert "The time 2094-" in outcome.err
     assert errors[2:] == pytest.approx(errors[:2], rel=0.05)
+
+
+@pytest.mark.parametrize("block", [1, 7, 500])
+def test_it_holds_back_no_file_in_a_merge(block):
+    times = [np.arange(100.0), np.arange(100.0) + 0.5]
+    times[0][27] = 1e9
+    files = [Rows([pa.array(np.arange(100))], np.ones(100), time) for time in times]
+    streams = [iter([rows[at : at + block] for at in range(0, 100, block)]) for rows in files]
+    merged = Rows.join(list(merged_by_time(streams))).time
+    assert len(merged) == 200
+    assert (np.diff(merged[merged < 1e9]) > 0).all()
 
 
 def test_one_at_the_very_end_is_named(cli, tmp_path):
