@@ -5,12 +5,14 @@ RESULTS ?= results
 DEMO ?= scratch/demo
 JOBS ?= 2
 REPEATS ?= 5
+# On a published mask, repeats differ only in where a method starts.
+STARTS ?= 1
 
 BIN := $(VENV)/bin
-RUN = $(BIN)/cptool bench --jobs $(JOBS) --repeats $(REPEATS)
-BENCH = $(RUN) --out $(RESULTS)
-LITERATURE = $(RUN) --out $(RESULTS)/literature --rank 10
-PEERS = $(RUN) --out $(RESULTS)/peers --rank 10
+RUN = $(BIN)/cptool bench --jobs $(JOBS)
+BENCH = $(RUN) --repeats $(REPEATS) --out $(RESULTS)
+PEERS = $(RUN) --repeats $(REPEATS) --out $(RESULTS)/peers --rank 10
+LITERATURE = $(RUN) --repeats $(STARTS) --out $(RESULTS)/literature --rank 10
 EXPERIMENTS := main-table ranks paper-protocol test-shares nodes time-split folds
 RANKS := 3 5 8 10
 # Exists from the start of `make reproduce` to its end, in a folder that git ignores.

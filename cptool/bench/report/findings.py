@@ -30,8 +30,8 @@ def winners(summary: pd.DataFrame, wanted: Sequence[str]) -> list[str]:
             ]
             line += f" The best {kind} scores {result_text(rival)}."
         lines.append(line)
-    if more := len(cases) - len(lines):
-        lines.append(f"{more} more data sets or splits are in the tables below.")
+    if len(cases) > len(lines):
+        lines.append("The other data sets and splits are in the tables below.")
     return lines
 
 

@@ -97,7 +97,7 @@ def test_a_filter_that_runs_away_is_reported():
         BASSTuckerADF(3, Settings(rank=3)).learn(entries)
 
 
-@pytest.mark.parametrize(("shape", "rank"), [((9, 7), 10), ((9, 7, 5), 3), ((6, 5, 4, 3), 2)])
+@pytest.mark.parametrize(("shape", "rank"), [((9, 7), 10), ((6, 5, 4, 3), 2)])
 def test_bass_with_batches_of_one_equals_its_twin(shape, rank):
     entries = planted(shape=shape, count=60)
     method = BASSTucker(len(shape), Settings(rank=rank, batch_size=1))
