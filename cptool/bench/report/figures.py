@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from textwrap import fill
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -31,7 +32,7 @@ def _titled(rows: pd.DataFrame, rank: bool = False) -> pd.DataFrame:
     """Add `panel`, the title under which each row is drawn."""
     titles = pd.Series("", rows.index)
     for (dataset, split), results in rows.groupby(["dataset", "split"]):
-        title = dataset if split == "random" else f"{dataset}, {split}"
+        title = dataset if split == "random" else f"{dataset}, {split.removeprefix('published:')}"
         titles[results.index] = title + (views.rank_text(results) if rank else "")
     return rows.assign(panel=titles)
 
@@ -96,8 +97,8 @@ def comparison(rows: pd.DataFrame, metric: str) -> Figure | None:
 
 
 def score_by_rank(rows: pd.DataFrame, metric: str) -> Figure | None:
-    if (rows := rows.dropna(subset="score"))["rank"].isna().all():
-        return None
+    if (rows := rows.dropna(subset="score"))["rank"].nunique() < 2:
+        return bars(rows, metric)
     return _banded(style.readable_groups(_titled(rows)), _rank_panel(rows, _axis_name(metric)))
 
 
@@ -200,16 +201,19 @@ def bars(rows: pd.DataFrame, metric: str) -> Figure | None:
     if (rows := views.at_usual_rank(rows.dropna(subset="score"))).empty:
         return None
     cases = sorted(_titled(rows, True).groupby("panel"), key=lambda it: views.natural(it[0]))
-    height, width = (
-        0.7 + 0.18 * max(len(it) for _, it in cases),
-        2.4 + 0.062 * rows["label"].str.len().max(),
-    )
+    lines = [line.split("\n") for line in map(_wrapped, rows["label"])]
+    height = 0.7 + max(len(it) for _, it in cases) * (0.07 + 0.12 * max(map(len, lines)))
+    width = 2.4 + 0.055 * max(len(line) for label in lines for line in label)
     figure, [(_, panels)] = style.panels([""], len(cases), height, width)
     figure.set_layout_engine("constrained", wspace=0.08)
     for axes, (title, results) in zip(panels, cases, strict=True):
         style.title(axes, title)
         _bar_panel(axes, pd.concat([results, _published(results, metric)]), metric)
     return figure
+
+
+def _wrapped(label: str) -> str:
+    return fill(label, 40)
 
 
 def _published(rows: pd.DataFrame, metric: str) -> pd.DataFrame:
@@ -233,7 +237,7 @@ def _bar_panel(axes: Axes, rows: pd.DataFrame, metric: str) -> None:
         axes.barh(place, result.score, xerr=result.spread, error_kw={"lw": 0.7}, **look)
         text = number_text(result.score, scale) + " →" * beyond
         axes.text(right, place, text, ha="right", va="center", fontsize=7, bbox=backing)
-    axes.set_yticks(range(len(ordered)), [result.label for result in ordered])
+    axes.set_yticks(range(len(ordered)), [_wrapped(it.label) for it in ordered], fontsize=7)
     axes.set(xlabel=_axis_name(metric), xlim=(left, right), ylim=(-0.7, len(ordered) - 0.3))
     axes.xaxis.set_major_locator(MaxNLocator(4))
     axes.grid(False, axis="y")
@@ -273,7 +277,7 @@ FIGURES = {
         "Test {} of BS-CP1 and BS-CP2 beside POST, CP-ALS and Tucker-ALS",
         "bscp1 or bscp2, and post, cp-als or tucker-als",
     ),
-    "{}-by-rank": Plan(score_by_rank, "Test {} against rank", _RANKED),
+    "{}-by-rank": Plan(score_by_rank, "Test {} by method and rank", "a scored run"),
     "streaming-{}": Plan(bars, "Test {} of the streaming methods", _STREAMING, _streaming_rows),
     "time-by-rank": Plan(time_by_rank, "Training time against rank", _RANKED, _every_share),
     "time-by-nodes": Plan(
@@ -298,6 +302,7 @@ FIGURES = {
             bars, f"Test {{}}: {kind} split", rows=partial(_split_rows, kind)
         )
         for kind in KINDS
+        if kind != "random"
     },
 }
 """By the name of the file. In names and captions, `{}` stands for the metric."""

@@ -120,13 +120,18 @@ _SIGNS = {
     "ß": r"\ss{}",
 }
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
-_LONG_WORD = 12
+_LONG_WORD, _PIECE = 16, 6
 
 
 def _latex_text(text: str) -> str:
-    """A long word, such as a file's name, may break anywhere."""
-    words = [list(map(_latex_sign, word)) for word in unicodedata.normalize("NFC", text).split()]
-    return " ".join((r"\-" * (len("".join(word)) > _LONG_WORD)).join(word) for word in words)
+    return " ".join(map(_latex_word, unicodedata.normalize("NFC", printable(text)).split()))
+
+
+def _latex_word(word: str) -> str:
+    """A long word, such as a file's name, gets places to break. Signs are wider than letters."""
+    signs = list(map(_latex_sign, word))
+    step = _PIECE if len("".join(signs)) > _LONG_WORD else len(signs)
+    return r"\-".join("".join(signs[at : at + step]) for at in range(0, len(signs), step))
 
 
 def _latex_sign(sign: str) -> str:

@@ -13,7 +13,7 @@ from tests.bench.made_up import crowd, repeats, saved
 
 FIGURES = (
     *("comparison", "rmse-by-rank", "streaming-rmse", "time-by-rank", "time-by-nodes"),
-    *("rmse-by-nodes", "rmse-by-time", "rmse-by-entries", "calibration", "random-split-rmse"),
+    *("rmse-by-nodes", "rmse-by-time", "rmse-by-entries", "calibration"),
     "time-split-rmse",
 )
 AWKWARD = "=$x^$ <b>a_b|c&</b>"
@@ -36,7 +36,8 @@ def test_every_figure_is_a_png_and_a_pdf(folder):
 def test_names_stay_text(folder):
     assert f"\n'{AWKWARD}," in (folder / "summary.csv").read_text()
     assert r"| =\$x^\$ \<b>a\_b\|c\&\</b> |" in (folder / "tables/rmse.md").read_text()
-    assert r"=\$x\textasciicircum{}\$ $<$b$>$a\_b$|$c\&" in (folder / "tables/rmse.tex").read_text()
+    unbroken = (folder / "tables/rmse.tex").read_text().replace(r"\-", "")
+    assert r"=\$x\textasciicircum{}\$ $<$b$>$a\_b$|$c\&" in unbroken
     assert "<b>a_b" not in (folder / "report.html").read_text()
 
 
@@ -132,8 +133,8 @@ def test_published_figures_stand_beside_runs_of_the_same_split_and_rank(tmp_path
     [
         (repeats("bscp2", [None, None]), 0),
         (repeats("biases", [0.5], rank=None), 2),
-        (repeats("cp-als", [0.0]), 4),
-        (repeats("bscp2", [0.5]) + repeats("bscp2", [None], dataset="e"), 7),
+        (repeats("cp-als", [0.0]), 3),
+        (repeats("bscp2", [0.5]) + repeats("bscp2", [None], dataset="e"), 6),
     ],
 )
 def test_partial_folders(tmp_path, rows, count):
