@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import cptool
+from cptool.data.datasets.catalogue import named_dataset
 from cptool.files.record import RECORD
 from cptool.model.storage import load_model
 from tests.model.tables import MODES, ratings, sensors
@@ -103,7 +104,7 @@ def test_an_export_replaces_its_own_files_until_one_is_changed(run):
     run("stream b.csv --resume m --save m")
     cptool.load("m").export("f")
     assert first != Path("f/item.csv").read_bytes()
-    assert len(list(Path("f").iterdir())) == 6
+    assert not list(Path("f").glob("*.kept*"))
 
     Path("f/place.csv").write_text(Path("f/place.csv").read_text() + "a note\n")
     before = contents()
@@ -161,9 +162,9 @@ def test_a_newer_checkpoint_is_kept_until_its_entries_are_learned(run, every):
 
 
 def test_prepare_leaves_a_file_of_the_users_that_has_a_data_sets_name(run):
-    ratings(9).to_parquet("il2.parquet")
+    ratings(9).to_parquet(path := named_dataset("il2").path("."))
     before = contents()
-    assert "il2.parquet" in run("prepare il2 --data-dir .").err
+    assert path.name in run("prepare il2 --data-dir .").err
     assert contents() == before
     assert [run("prepare il2 --data-dir new").code for _ in range(2)] == [0, 0]
 

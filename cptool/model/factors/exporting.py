@@ -26,8 +26,7 @@ def export(
     weights, *tables, variance, figure = paths = [Path(folder, name) for name in names]
 
     def unrecorded_export(record: Record) -> list[str]:
-        earlier = [name for name in names if name != variance.name]  # 0.1.0 had no such file
-        return earlier if weights.name not in record.digests and _holds_weights(weights) else []
+        return names if weights.name not in record.digests and _holds_weights(weights) else []
 
     with choosing(folder, names, unrecorded_export):
         write_table([factors.weights()], weights)
