@@ -15,7 +15,7 @@ from cptool.model.factors.tables import FactorTables
 from cptool.plotting import BLUE, drawing, on_time_axis, shortened, thin_time_ticks
 
 _MOST_COMPONENTS = 4
-_MOST_NODES = 12
+_MOST_NODES, _MOST_TRAJECTORIES = 16, 12
 _MOST_CANDIDATES = 2000
 _MOST_POINTS, _TIMES_PER_POINT = 150, 60
 _FEWEST_POINTS, _FEWEST_CODES, _MOST_MARKS = 3, 6, 30
@@ -120,6 +120,7 @@ def _draw_nodes(factors: FactorTables, mode: int, panels: dict[str, Axes]) -> No
         axes.errorbar(numbers[name][shown], places, xerr=reach, fmt="o", color=BLUE, markersize=3)
         axes.set_yticks(places, [labels[place] for place in shown])
         axes.set_ylim(len(shown) - 0.5, -0.5)
+        axes.tick_params(labelleft=len(index) > _MOST_NODES or name == next(iter(panels)))
         axes.locator_params(axis="x", nbins=4)
     ends = "\n(highest and lowest)" if len(index) > _MOST_NODES else ""
     _label_row(panels, shortened(factors.view.modes[mode]) + ends)
@@ -133,13 +134,14 @@ def _draw_curves(factors: FactorTables, mode: int, panels: dict[str, Axes], plac
     if not is_time and 0 < _SKEW * places.min() < np.median(places) < places.max() / _SKEW:
         for axes in panels.values():
             axes.set_xscale("log")
+            axes.xaxis.set_major_formatter("{x:g}")  # the usual one needs mathematical text
     _label_row(panels, shortened(factors.view.modes[mode]))
 
 
 def _draw_trajectories(
     factors: FactorTables, mode: int, panels: dict[str, Axes], span: Array
 ) -> None:
-    labels, index = _best_known(factors, mode, _MOST_NODES)
+    labels, index = _best_known(factors, mode, _MOST_TRAJECTORIES)
     time = np.linspace(span[0], span[-1], _MOST_POINTS * _TIMES_PER_POINT)
     for place, node in enumerate(index):
         colour = colormaps["tab20"]((2 * place + place // 10) % 20)
