@@ -22,6 +22,7 @@ from cptool.model.factors.components import Components
 from cptool.model.factors.view import FactorView
 
 SHAPE, RANK, NOISE = (40, 30, 20), 4, 0.1
+MODELS = {True: "with biases", False: "--no-biases"}
 
 
 def planted(loadings: str, missing: float, seed: int) -> tuple[Array, Array, list[Array]]:
@@ -81,7 +82,7 @@ def planted_factors(bench: Bench) -> Iterator[Row]:
         yield {
             "case": f"planted, {loadings}, {missing:.0%} missing",
             "rank": rank,
-            "biases": "no",
+            "model": MODELS[False],
             "match": np.mean(matches),
             "live": f"{min(live)} to {max(live)}",
         }
@@ -97,7 +98,7 @@ def error_bars(bench: Bench) -> Iterator[Row]:
         cases[name] = np.column_stack([ids.to_pylist() for ids in rows.ids]), rows.value
     for (name, (X, y)), rank, biases in itertools.product(cases.items(), (4, 10), (True, False)):
         found = intervals(X, y, *bench.scale((8, 2), (2, 1)), rank=rank, biases=biases)
-        yield {"case": name, "rank": rank, "biases": "yes" if biases else "no", **found}
+        yield {"case": name, "rank": rank, "model": MODELS[biases], **found}
 
 
 def run(bench: Bench) -> Iterator[Row]:
