@@ -49,6 +49,9 @@ class Cells:
             rows = np.flatnonzero(rows)
         return type(self)(**{name: _pick(array, rows) for name, array in self._arrays().items()})
 
+    def without(self, rows: Array) -> Self:
+        return self[np.delete(np.arange(len(self)), rows)] if len(rows) else self
+
     def _arrays(self) -> dict[str, Array]:
         return {name: array for name, array in vars(self).items() if array is not None}
 

@@ -10,6 +10,8 @@ from cptool.data.times import format_time
 from cptool.model.factors.components import Findings
 from cptool.model.model import Model
 from cptool.model.storage import load_model
+from cptool.model.values.remarks import limits_in_words, remarks_on_values
+from cptool.text import printable
 
 _FIRST_IDS = 3
 
@@ -17,6 +19,8 @@ _FIRST_IDS = 3
 def show_model(path: Path, method: str | None) -> None:
     model = load_model(path, method)
     show_facts(_facts(model))
+    for remark in remarks_on_values(model):
+        out.print(printable(remark))
     rows = []
     for mode, name in enumerate(model.encoder.modes):
         counts = model.encoder.evidence(mode, np.arange(model.encoder.shape[mode]))
@@ -29,11 +33,13 @@ def show_model(path: Path, method: str | None) -> None:
 
 def _facts(model: Model) -> dict[str, object]:
     schema, settings = model.schema, model.header()["settings"]
+    scale = model.scaling.name
     facts: dict[str, object] = {"method": model.name}
     facts |= {name: settings[name] for name in settings if name in model.method.uses}
     facts |= {"entries": model.entries, "shape": list(model.encoder.shape)}
     facts |= {name.replace("_", " "): fact for name, fact in Findings.of(model)._asdict().items()}
-    facts["value"] = ", ".join(schema.value) + (" (log)" if model.log else "")
+    facts["value"] = ", ".join(schema.value) + f" ({scale})" * (scale != "value")
+    facts["range"] = limits_in_words(model)
     facts["time"] = ", ".join(schema.time) or None
     if (posterior := model.method.posterior) and posterior.span:
         times = sorted(set(posterior.span))

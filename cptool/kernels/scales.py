@@ -10,7 +10,7 @@ from cptool.entries import Array
 from cptool.kernels.compiler import INDEX, NUMBERS, Kernel, build, helper
 
 # A variable's row: its units, and then the running statistics behind them.
-CENTRE, SCALE, _SEEN, _CHANGES, _LAST, _COUNT, _MEAN, _SQUARES = range(8)
+CENTRE, SCALE, SEEN, CHANGES, _LAST, _COUNT, _MEAN, _SQUARES = range(8)
 VARIABLE_COLUMNS = 8
 # A survey goes on from its units with moments about the first value, and the values' order.
 COUNT, ORIGIN, SUM, SQUARES, LATEST, RISES, FALLS, FIRST_CHANGE = range(2, 10)
@@ -24,12 +24,12 @@ _SETTLED_DISORDER = 1000
 @helper
 def _observe(units: Array, v: int, value: float) -> None:
     """Welford's update, in which an opening run of equal readings counts once."""
-    units[v, _CHANGES] += units[v, _SEEN] > 0 and value != units[v, _LAST]
-    units[v, _SEEN] += 1
+    units[v, CHANGES] += units[v, SEEN] > 0 and value != units[v, _LAST]
+    units[v, SEEN] += 1
     units[v, _LAST] = value
-    units[v, _COUNT] = units[v, _COUNT] + 1 if units[v, _CHANGES] else 1
+    units[v, _COUNT] = units[v, _COUNT] + 1 if units[v, CHANGES] else 1
     step = value - units[v, _MEAN]
-    units[v, _MEAN] = units[v, _MEAN] + step / units[v, _COUNT] if units[v, _CHANGES] else value
+    units[v, _MEAN] = units[v, _MEAN] + step / units[v, _COUNT] if units[v, CHANGES] else value
     units[v, _SQUARES] += step * (value - units[v, _MEAN])
 
 
@@ -63,15 +63,15 @@ def standardise_kernel() -> Kernel:
             batch = range(start, min(start + batch_size, len(value)))
             for i in batch:
                 v = index[i, mode]
-                before[v, _SEEN], before[v, _CHANGES] = units[v, _SEEN], units[v, _CHANGES]
+                before[v, SEEN], before[v, CHANGES] = units[v, SEEN], units[v, CHANGES]
             for i in batch:
-                if before[index[i, mode], _CHANGES] < ENOUGH:
+                if before[index[i, mode], CHANGES] < ENOUGH:
                     _observe(units, index[i, mode], value[i])
             for i in batch:
                 v = index[i, mode]
-                if before[v, _CHANGES] < ENOUGH and units[v, _SEEN]:
-                    _adopt(units, v, centred and before[v, _SEEN] < ENOUGH)
-                    before[v, _CHANGES] = ENOUGH
+                if before[v, CHANGES] < ENOUGH and units[v, SEEN]:
+                    _adopt(units, v, centred and before[v, SEEN] < ENOUGH)
+                    before[v, CHANGES] = ENOUGH
                 result[i] = (value[i] - units[v, CENTRE]) / units[v, SCALE]
 
     table, whole = types.float64[:, ::1], types.int64

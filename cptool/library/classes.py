@@ -9,10 +9,17 @@ from cptool.model.model import Model
 from cptool.model.storage import PathLike, load_model
 
 
-class _Filter(StreamingEstimator):
+class _Noisy(StreamingEstimator):
     rank: int | Literal["auto"] = Settings.rank
     noise: str = Settings.noise
     batch_size: int | None = None
+
+
+class _Filter(_Noisy):
+    root: int | None = None
+    outliers: str = Settings.outliers
+    scales: str = Settings.scales
+    limits: str = Settings.limits
 
 
 class _Swept(_Filter):
@@ -65,7 +72,7 @@ class BSCP2(BSCP1):
     noise_prior: float = Settings.noise_prior
 
 
-class POST(_Filter):
+class POST(_Noisy):
     """Streaming variational CP (Du et al., 2018)."""
 
     sweeps: int | None = None
@@ -138,6 +145,6 @@ def load(path: PathLike, method: str | None = None) -> Estimator:
     """
     model = load_model(path, method)
     blank = (_class_for_own(model) if is_own(model.name) else class_for(model.name))()
-    saved = vars(model.method.settings) | {"log": model.log, "time": [*model.schema.time] or None}
+    saved = vars(model.learner.settings) | {"log": model.log, "time": [*model.schema.time] or None}
     saved["missing"] = [*model.schema.missing] or None
     return blank.set_params(**{name: saved[name] for name in blank.get_params()})._adopt(model)

@@ -20,6 +20,7 @@ from cptool.model.storage import PathLike, save_model
 from cptool.model.training import folding
 from cptool.model.training.fitting import fit_rows
 from cptool.model.training.streaming import start_stream
+from cptool.model.values.remarks import remarks_on_values
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -146,8 +147,13 @@ class Estimator(Base):
 
     @guarded
     def to_tensorly(self) -> Any:
-        """A CPTensor whose reconstruction equals `predict`, before any log or probit link."""
+        """A CPTensor of the score before limits. Its `scale` is value, log, probit or a root."""
         return components.to_tensorly(self.model_)
+
+    @guarded
+    def remarks(self) -> list[str]:
+        """What the model chose about its values, and the outliers that it left out."""
+        return remarks_on_values(self.model_)
 
     @guarded
     def save(self, path: PathLike) -> None:

@@ -26,13 +26,13 @@ class _Indices(dict[Hashable, int]):
 
 
 class RowFinder:
-    """Finds a row's nodes, `adding` new ones or not, in a model with no time, variable or log."""
+    """Finds a row's nodes, `adding` new ones or not, in a model with no time or variable."""
 
     def __init__(self, model: Model, adding: bool) -> None:
         encoder, modes = model.encoder, model.encoder.vocabularies
         self._indices = [_Indices(ids.add_one if adding else ids.find_one) for ids in modes]
         self._by_name: Callable[[Any], Any] = itemgetter(*encoder.modes)
-        plain = not (encoder.schema.time or encoder.schema.wide or model.scaling.transform.name)
+        plain = not (encoder.schema.time or encoder.schema.wide)
         self._length = encoder.order if plain else None
 
     def find(self, x: Any) -> list[int] | None:

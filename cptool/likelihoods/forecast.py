@@ -3,52 +3,115 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import numpy as np
+
 from cptool.entries import Array, Prediction
 from cptool.errors import CptoolError
 from cptool.likelihoods.base import Likelihood
-from cptool.likelihoods.transforms import Transform
+from cptool.likelihoods.limits import Limits
+from cptool.likelihoods.residuals import Residuals
+from cptool.likelihoods.transforms import Transform, normal_moments
+
+_NEAR_ZERO = 0.1  # of the upper bound: a lower one this small would leave out the zeros by a hair
 
 
 @dataclass
 class Forecast:
-    """`score` is in the units of the transformed values."""
+    """`score` is in the units of the transformed values.
+
+    Readings fall around it as `residuals` do, or else as `likelihood` says. `units` has the centre
+    and the scale of each row's variable.
+    """
 
     score: Prediction
     likelihood: Likelihood
     transform: Transform
+    limits: Limits | None = None
+    residuals: Residuals | None = None
+    units: tuple[Any, Any] = (0.0, 1.0)
 
     def __getitem__(self, rows: Any) -> Self:
         mean, variance = self.score
+
+        def pick(part: Any) -> Array:
+            return np.broadcast_to(part, mean.shape)[rows]
+
         return replace(
-            self, score=Prediction(mean[rows], None if variance is None else variance[rows])
+            self,
+            score=Prediction(mean[rows], None if variance is None else variance[rows]),
+            limits=self.limits and Limits(*map(pick, self.limits)),
+            units=(pick(self.units[0]), pick(self.units[1])),
         )
 
     @property
+    def _level(self) -> Array:
+        return (self.score.mean - self.units[0]) / self.units[1]
+
+    def _moments(self, power: int) -> Array | float:
+        return (
+            self.residuals.moment(self._level, power) if self.residuals else normal_moments(power)
+        )
+
+    @property
+    def free_mean(self) -> Array:
+        """The mean before the limits."""
+        mean = self.likelihood.mean(self.score)
+        if not self.transform.averages:
+            return self.transform.back(mean)
+        std = self.likelihood.std(self.score)
+        if self.residuals:  # doubt about a node has no such tail as the readings have
+            std = np.minimum(std, self.units[1] * self.residuals.typical_std(self._level))
+        return self.transform.mean(mean, std, self._moments)
+
+    @property
     def mean(self) -> Array:
-        return self.transform.back(self.likelihood.mean(self.score))
+        return self.limits.mean(self.free_mean) if self.limits else self.free_mean
 
     @property
     def std(self) -> Array:
         """NaN for a method that gives point estimates."""
-        return self.transform.std(self.score.mean, self.likelihood.std(self.score))
+        std = self.likelihood.std(self.score) * np.sqrt(self._moments(2))
+        return self.transform.std(self.score.mean, std)
+
+    def score_bounds(self, level: float) -> tuple[Array, Array]:
+        """`bounds` before the transform is undone, and before the limits."""
+        if not self.residuals:
+            return self.likelihood.interval(self.score, check_level(level))
+        lower, upper = self.residuals.ends(self._level, check_level(level))
+        std = self.likelihood.std(self.score)
+        return self.score.mean + std * lower, self.score.mean + std * upper
 
     def bounds(self, level: float) -> tuple[Array, Array]:
         """The central interval that holds a new reading with probability `level`."""
-        lower, upper = self.likelihood.interval(self.score, check_level(level))
-        return self.transform.back(lower), self.transform.back(upper)
+        lower, upper = self.score_bounds(level)
+        if self.limits and np.any(self.limits.zeros):
+            near = (self.limits.zeros > 0) & (lower < _NEAR_ZERO * upper)
+            lower = np.where(near, 0, lower)
+        lower, upper = self.transform.back(lower), self.transform.back(upper)
+        return self.limits.bounds(lower, upper) if self.limits else (lower, upper)
 
     def columns(self, level: float) -> dict[str, Array]:
         lower, upper = self.bounds(level)
         return {"mean": self.mean, "std": self.std, "lower": lower, "upper": upper}
 
     def log_density(self, value: Array) -> Array | None:
-        found = self.likelihood.log_density(self.transform.forward(value), self.score)
-        return None if found is None else found + self.transform.log_slope(value)
+        """Where the transform has no slope, as at a root's zero, that of all scores up to there."""
+        transformed, slope = self.transform.forward(value), self.transform.log_slope(value)
+        if (found := self.likelihood.log_density(transformed, self.score)) is None:
+            return None
+        if (
+            np.isinf(slope).any()
+            and (below := self.likelihood.cdf(transformed, self.score)) is not None
+        ):
+            return np.where(np.isinf(slope), np.log(below.clip(1e-300)), found + slope)
+        return found + slope
 
     def covers(self, value: Array, level: float) -> Array | None:
         """Whether each reading is inside its interval, where intervals can be judged."""
-        below = self.likelihood.cdf(self.transform.forward(value), self.score)
-        return None if below is None else abs(below - 0.5) <= level / 2
+        if self.score.variance is None or self.likelihood.link:
+            return None
+        lower, upper = self.bounds(level)
+        return (lower <= value) & (value <= upper)
 
 
 def check_level(level: float) -> float:

@@ -5,6 +5,7 @@ from cptool.likelihoods.gaussian import Gaussian, Robust
 from cptool.likelihoods.probit import Probit
 
 LIKELIHOODS: dict[str, Likelihood] = {
+    "auto": Gaussian(),
     "gaussian": Gaussian(),
     "robust": Robust(),
     "binary": Probit(),

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from cptool.entries import Array
+from cptool.entries import Array, Prediction
 from cptool.errors import CptoolError
 from cptool.kernels import scales as kernels
 from cptool.kernels.scales import CENTRE, COUNT, ENOUGH, ORIGIN, SCALE, SQUARES, SUM
@@ -16,10 +16,13 @@ _SORTED_RUN = 1000
 
 
 class VariableScales:
-    """A centre and a scale for each variable of a wide table, fixed by its first readings."""
+    """A centre and a scale for each variable or series, fixed by its first readings.
 
-    def __init__(self, mode: int, centred: bool) -> None:
-        self.mode, self._centred = mode, centred
+    One that has had no reading gets 0 and 1, or if they are `pooled`, those of all the others.
+    """
+
+    def __init__(self, mode: int, centred: bool, pooled: bool = False) -> None:
+        self.mode, self._centred, self._pooled = mode, centred, pooled
         self.state = _blank_rows(0)
 
     def learn(self, index: Array, value: Array, batch_size: int) -> Array:
@@ -32,9 +35,25 @@ class VariableScales:
         )
         return result
 
+    def leave_unscaled(self, count: int) -> None:
+        """Fix the first `count` variables at a centre of 0 and a scale of 1."""
+        self.state = _blank_rows(count)
+        self.state[:, [kernels.SEEN, kernels.CHANGES]] = ENOUGH
+
+    def doubting_unread(self, score: Prediction, variable: Array) -> Prediction:
+        """A variable with no reading may be as large or as small as any other."""
+        seen = np.append(self.state[:, kernels.SEEN], 0)[np.minimum(variable, len(self.state))]
+        if score.variance is None or seen.all():
+            return score
+        return score._replace(variance=score.variance + (seen == 0) * self.of(variable)[1] ** 2)
+
     def of(self, variable: Array) -> tuple[Array, Array]:
-        """The centre and scale of each; 0 and 1 for a variable that has none."""
+        """The centre and scale of each."""
         table = np.vstack([self.state, _blank_rows(1)])
+        if self._pooled and (read := table[:, kernels.SEEN] > 0).any():
+            centres, scales = table[read, CENTRE], table[read, SCALE]
+            table[~read, CENTRE] = centres.mean()
+            table[~read, SCALE] = np.sqrt(centres.var() + np.mean(scales**2))
         variable = np.minimum(variable, len(self.state))
         return table[:, CENTRE][variable], table[:, SCALE][variable]
 
@@ -139,6 +158,12 @@ class RunningMoments(Scale):
         mean = state[SUM] / state[COUNT]
         state[CENTRE] = state[ORIGIN] + mean
         state[SCALE] = math.sqrt(max(state[SQUARES] / state[COUNT] - mean**2, 0))
+        self._read()
+
+    def start_from(self, mean: float, deviation: float) -> None:
+        """As if it had surveyed such values."""
+        places = [CENTRE, ORIGIN, SCALE, COUNT, SQUARES]
+        self.state[places] = mean, mean, deviation, ENOUGH, ENOUGH * deviation**2
         self._read()
 
     def _tame_outliers(self, batch: Array) -> None:

@@ -12,9 +12,12 @@ import numpy as np
 from cptool.entries import Array, Entries, Prediction
 from cptool.errors import CptoolError
 from cptool.likelihoods.base import Likelihood
+from cptool.likelihoods.choices import Choices
 from cptool.likelihoods.forecast import Forecast
+from cptool.likelihoods.ranges import Ranges
+from cptool.likelihoods.residuals import Residuals
 from cptool.likelihoods.scales import PowerOfTwo, RunningMoments, Scale, VariableScales
-from cptool.likelihoods.transforms import Logarithm, Transform
+from cptool.likelihoods.transforms import Logarithm, Root, Transform
 
 LARGEST_VALUE = 1e150
 _LEAST_RATIO = 1e-6  # float32 nodes would lose a smaller one
@@ -45,17 +48,34 @@ class Segment(NamedTuple):
 
 
 class Scaling:
+    """A model that chooses has `ranges`, which may make it `limited`, and `residuals`."""
+
     def __init__(
-        self, likelihood: Likelihood, units: Units, variable_mode: int | None, log: bool
+        self,
+        likelihood: Likelihood,
+        units: Units,
+        variable_mode: int | None,
+        log: bool,
+        choices: Choices = Choices(),  # noqa: B008 (a tuple)
     ) -> None:
         if log and likelihood.link:
             raise CptoolError(f"values with a {likelihood.link} link have no log; leave out --log")
-        self.likelihood, self.transform = likelihood, Logarithm() if log else Transform()
+        if choices.root > 1 and (log or likelihood.link):
+            raise CptoolError("--root goes with neither --log nor binary noise; leave one out")
+        self.likelihood, self.choices = likelihood, choices
+        self.transform = (
+            Logarithm() if log else Root(choices.root) if choices.root > 1 else Transform()
+        )
+        self.ranges: Ranges | None = None
+        self.residuals: Residuals | None = None
+        self.limited = False
         self.variables: VariableScales | None = None
         self.overall = Scale()
         if not likelihood.link:
             if variable_mode is not None:
-                self.variables = VariableScales(variable_mode, units != Units.NON_NEGATIVE)
+                self.variables = VariableScales(
+                    variable_mode, units != Units.NON_NEGATIVE, pooled=choices.series is not None
+                )
             if units == Units.STANDARDISED:
                 self.overall = RunningMoments(likelihood.reach)
             elif not self.variables:
@@ -66,10 +86,33 @@ class Scaling:
         value = self.transform.forward(value)
         if not -LARGEST_VALUE < value.min(initial=0) <= value.max(initial=0) < LARGEST_VALUE:
             raise CptoolError("values must be finite and within 1e150; rescale larger ones")
+        if not self.choices.yes_no:  # that choice gives way to other values
+            self.refuse_untaken(value)
+        return value
+
+    def keeps(self, value: Array) -> Array:
+        """Whether each value leaves a choice of yes/no standing."""
+        return self.likelihood.takes(value) if self.choices.yes_no else np.ones(len(value), bool)
+
+    def refuse_untaken(self, value: Array) -> None:
         if not np.all(taken := self.likelihood.takes(value)):
             other = value[np.argmin(taken)]
             raise CptoolError(f"this noise takes {self.likelihood.values}, not {other:g}")
-        return value
+
+    @property
+    def name(self) -> str:
+        """Of the scale on which the score adds up."""
+        return self.likelihood.link or self.transform.name or "value"
+
+    @property
+    def outliers(self) -> int:
+        """How many values were left out."""
+        return self.ranges.outliers if self.ranges else 0
+
+    @property
+    def variable_mode(self) -> int | None:
+        """The mode whose nodes have units of their own."""
+        return self.variables.mode if self.variables else None
 
     def learn_variables(self, entries: Entries, batch_size: int) -> Array:
         """The values in their variables' units, which each batch refines until they are fixed."""
@@ -123,16 +166,41 @@ class Scaling:
         return (value - centre) / scale
 
     def forward(self, entries: Entries) -> Array:
+        self.refuse_untaken(entries.value)
         return self.scaled(self.in_variables(entries))
 
-    def forecast(self, score: Prediction) -> Forecast:
-        return Forecast(score, self.likelihood, self.transform)
+    def forecast(self, score: Prediction, variable: Array | None = None) -> Forecast:
+        """Of scores in the transformed values' units. Without a `variable`, of any variable."""
+        limits = self.ranges.limits(variable) if self.ranges and self.limited else None
+        if self.choices.series is not None and self.variables and variable is not None:
+            score = self.variables.doubting_unread(score, variable)
+        parts = score, self.likelihood, self.transform, limits
+        if not self.variables:
+            return Forecast(*parts, self.residuals)
+        if variable is None or self.residuals is None:
+            return Forecast(*parts)
+        return Forecast(*parts, self.residuals, self.variables.of(variable))
+
+    def take_over(self, earlier: "Scaling", mean: float, deviation: float, variables: int) -> None:
+        """Go on from values that were not scaled, and that had this mean and deviation."""
+        assert isinstance(self.overall, RunningMoments)
+        self.overall.start_from(mean, deviation)
+        self.ranges = self.ranges and earlier.ranges
+        if self.variables:
+            self.variables.leave_unscaled(variables)
 
     def state(self) -> dict[str, Array]:
-        variables = {"variables": self.variables.state} if self.variables else {}
-        return {"overall": self.overall.state, **variables}
+        state = {"overall": self.overall.state}
+        state |= {"variables": self.variables.state} if self.variables else {}
+        state |= {"choices": self.choices.saved()} if self.choices != Choices() else {}
+        for part in (self.ranges, self.residuals):
+            state |= {} if part is None else part.state()
+        return state
 
     def restore(self, state: Mapping[str, Array]) -> None:
         self.overall.restore(state["overall"])
         if self.variables:
             self.variables.state = np.array(state["variables"], np.float64, order="C")
+        for part in (self.ranges, self.residuals):
+            if part is not None:
+                part.restore(state)

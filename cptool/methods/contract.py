@@ -6,7 +6,7 @@ A method sees node indices, and values in the `units` that it asks for. It predi
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -161,12 +161,15 @@ class StreamingMethod(Method):
         """As `learn`, but the entries in the mask `held` are only predicted."""
         return Prediction.merged(held, self.learn(entries[~held]), self.predict(entries[held]))
 
-    def learn_one(self, index: list[int], value: float) -> None:
-        """Learn a batch of one valid entry with no time, or change nothing."""
+    def learn_one(self, index: list[int], value: float) -> Any:
+        """Learn a batch of one valid entry with no time, or change nothing.
+
+        A method that chooses returns an array of the mean and variance that it had predicted.
+        """
         entry = Entries(index=np.array([index], np.int32), value=np.array([value]))
         undo = self.undo_point(entry)
         try:  # a context manager would add a tenth to the time
-            self._learn(entry, tuple([node + 1 for node in index]))
+            return self._learn(entry, tuple([node + 1 for node in index]))
         except BaseException:
             undo()
             raise
@@ -184,6 +187,14 @@ class StreamingMethod(Method):
 
     def rescale(self, ratio: float, shift: float) -> None:
         """From now on, what was the value y comes as ratio * y + shift."""
+
+    def succeed(self, earlier: Self) -> None:
+        """Take over how `earlier`, whose stream this one learns afresh, talks to the user."""
+        self.spell_time = earlier.spell_time
+
+    def leverage(self, cells: Cells) -> Array:
+        """The share of each learned reading that is in its own prediction."""
+        raise NotImplementedError
 
     def remarks(self) -> list[str]:
         """What the user should know about the stream so far."""

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from cptool.errors import CptoolError
 
 MAX_RANK = 64
+AUTO = "auto"
 
 
 class Declared(NamedTuple):
@@ -46,7 +47,19 @@ class Settings:
 
     rank: int = _setting(10, "The number of components.", "R", range(1, MAX_RANK + 1))
     seed: int = _setting(0, "Decides all that is random.", "N", range(2**63))
-    noise: str = _setting("gaussian", "gaussian, robust or binary.", "KIND", _noises)
+    noise: str = _setting(AUTO, "auto, gaussian, robust or binary.", "KIND", _noises)
+    root: int | None = _setting(
+        None, "Model this root of the values; 1 for none. Chosen if left out.", "N", range(1, 5)
+    )
+    outliers: str = _setting(
+        "skip", "skip or keep gross outliers.", "HOW", lambda: ("skip", "keep")
+    )
+    scales: str = _setting(
+        AUTO, "auto lets series have their own; or shared.", "HOW", lambda: (AUTO, "shared")
+    )
+    limits: str = _setting(
+        AUTO, "auto keeps predictions possible; or none.", "HOW", lambda: (AUTO, "none")
+    )
     biases: bool | None = _setting(None, "Without them, the model is plain CP.", "1|0", bool)
     batch_size: int | None = _setting(None, "Entries learned at once.", "N", range(1, 2**24 + 1))
     nodes: int = _setting(5, "bscp2's quadrature nodes.", "N", range(1, 17))

@@ -1,173 +1,216 @@
-"""A method inside its scaling: the one way in for values, and the one way out for forecasts."""
+"""The one way in for values, and the one way out for forecasts."""
 
-import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
-from cptool.entries import Array, Cells, Entries, Prediction, random_sample
-from cptool.errors import CptoolError
-from cptool.kernels.compiler import compile_seconds
-from cptool.likelihoods.forecast import Forecast
-from cptool.likelihoods.scaling import LARGEST_VALUE, Scaling
-from cptool.methods.contract import Method, StreamingMethod
+from cptool.entries import UNSEEN, Array, Cells, Entries, Prediction, random_sample
+from cptool.likelihoods.choices import Choices
+from cptool.likelihoods.scaling import LARGEST_VALUE
+from cptool.methods.contract import Method, State
+from cptool.methods.settings import Settings
+from cptool.model.scaled import BATCH, Scaled
 from cptool.model.training.parts import Parts
+from cptool.model.values.choosing import choose, chooses, remade, scaling_for
+from cptool.model.values.opening import LENGTH, Opening
 
-_BATCH = 65_536
 _NUMBERS = (float, int, np.floating, np.integer)
+_NO_ROWS = np.zeros(0, np.int64)
+_ANY_VALUE = (-math.inf, math.inf)
 
 
-class Learner:
-    """Takes node indices, and values in the user's units. Only `Model` knows the ids.
+class Learner(Scaled):
+    """Leaves out outliers and makes the choices about values, if its method is one that `chooses`.
 
-    `seconds` adds up the time that the method has spent on learning, without compiling.
+    A choice replaces `method` and `scaling`. `skipped` has the rows of the last call's outliers.
     """
 
     def __init__(self, method: Method, log: bool = False) -> None:
-        self.method = method
-        self.scaling = Scaling(method.likelihood, method.units, method.variable_mode, log)
-        self.seconds = 0.0
-        self._online, self._one = method.online, np.zeros(1)
+        self._log, self._columns, self._noise = log, method.variable_mode, method.settings.noise
+        choices = Choices(root=(chooses(method) and method.settings.root) or 1)
+        super().__init__(method, scaling_for(method, log, choices))
+        self.opening = Opening(method.order, method.timed) if chooses(method) else None
+        self.skipped, self._one = _NO_ROWS, np.zeros(1)
 
     @property
-    def online(self) -> StreamingMethod:
-        if self._online is None:
-            raise CptoolError(
-                "this method needs all its entries at once; use fit, or a method such as bscp-plus"
-            )
-        return self._online
+    def settings(self) -> Settings:
+        """The method's, but with the noise that was asked for."""
+        return replace(self.method.settings, noise=self._noise)
 
-    def learn(self, entries: Entries, held: Array | None = None) -> Forecast:
-        """Learn from each entry once, and return its forecast from before.
+    def also_fitting(self, setting: str) -> tuple[Any, ...]:
+        """More values of a setting that agree with the model: what was asked for, or chosen."""
+        noises = self._noise, self.scaling.likelihood.kernel
+        return {"noise": noises, "root": (self.scaling.choices.root,)}.get(setting, ())
 
-        Entries in the mask `held` are only forecast, as the stream passes them.
-        """
-        method, scaling = self.online, self.scaling
+    def _start(self, choices: Choices, blank: Method | None = None) -> None:
+        if not blank or choices.yes_no or choices.series is not None:
+            blank = remade(self.method, self.settings, self._columns, choices)
+            if blank.online:
+                blank.online.succeed(self.online)
+        self._adopt(blank, scaling_for(blank, self._log, choices))
+
+    def _choose(self, entries: Entries, afresh: bool, yes_no: bool = True) -> None:
+        if afresh:
+            self._start(Choices())
+        with self._timing():
+            self._start(choose(self.method, self._log, entries, yes_no), self.method)
+
+    def _screen(self, entries: Entries, batch_size: int) -> Array:
+        """Widen the ranges, and return the rows of the outliers."""
+        if not (ranges := self.scaling.ranges):
+            return _NO_ROWS
+        if len(outliers := ranges.learn(entries, batch_size)):
+            self.scaling.transformed(entries.value[outliers])  # what it refuses stays refused
+        return outliers
+
+    def _scores(self, entries: Entries, held: Array | None) -> Prediction:
         learned = entries if held is None else entries[~held]
-        value = scaling.learn_variables(learned, method.batch_size)
-        segments = scaling.segments(value, method.batch_size)
-        if not method.timed:
-            scaling.overall.refuse_if_sorted(method.batch_size)
-        if any(segment.change for segment in segments):
-            method.admit(learned)  # no later segment may be refused once the method has changed
-        places = range(len(entries)) if held is None else np.flatnonzero(~held)
-        cuts = [0, *(places[segment.start] for segment in segments[1:]), len(entries)]
-        scores = []
-        for segment, rows in zip(segments, map(slice, cuts, cuts[1:]), strict=True):
-            with self._timing():
-                if segment.change:
-                    method.rescale(*segment.change)
-                score = self._feed(
-                    entries[rows], segment.value, None if held is None else held[rows]
-                )
-            scores.append(score.scaled(segment.centre, segment.scale))
-        score = Prediction.join(scores)
-        if variables := scaling.variables:
-            score = score.scaled(*variables.of(entries.index[:, variables.mode]))
-        return scaling.forecast(score)
+        if self.opening is None:
+            return self._around(self._screen(learned, self.online.batch_size), entries, held)
+        return self._around(self._open(self.opening, learned), entries, held)
 
-    def _feed(self, entries: Entries, value: Array, held: Array | None) -> Prediction:
-        if held is None:
-            entries.value = value
-            return self.online.learn(entries)
-        entries.value = np.zeros(len(entries))
-        entries.value[~held] = value
-        return self.online.learn_holding_out(entries, held)
+    def _open(self, opening: Opening, entries: Entries) -> Array:
+        """`_screen`; but if a choice is due, make it first and learn the opening afresh."""
+        batch_size, found = self.online.batch_size, _NO_ROWS
+        self.scaling.transformed(entries.value)
+        if due := opening.due_after(len(entries), batch_size):
+            self.online.admit(entries)
+            past = opening.entries()
+            first = Entries.join([past, entries[:due]]) if len(past) else entries[:due]
+            self._choose(first, afresh=bool(len(past)))
+            found = self._screen(first, len(first)) - len(past)
+            if len(past):
+                self._around(found[found < 0] + len(past), past, None)
+        if opening.count + len(entries) < LENGTH:
+            opening.add(entries)
+        else:
+            self.opening = None
+        later = self._screen(entries[due:], batch_size) if due < len(entries) else _NO_ROWS
+        return np.append(found[found >= 0], due + later)
+
+    def _around(self, outliers: Array, entries: Entries, held: Array | None) -> Prediction:
+        """Outliers are only forecast. A batch with one ends a call, so no later batch moves."""
+        self.skipped, batch_size, turn = outliers, self.online.batch_size, None
+        if not (len(outliers) or self.scaling.choices.yes_no):
+            return super()._scores(entries, held)
+        aside = np.zeros(len(entries), bool) if held is None else held.copy()
+        places = np.flatnonzero(~aside)
+        self.online.admit(entries[places])  # no later call may be refused
+        self.skipped, starts = places[outliers], {*(outliers // batch_size + 1) * batch_size}
+        aside[self.skipped] = True
+        if len(other := np.flatnonzero(~(self.scaling.keeps(entries.value) | aside)[places])):
+            starts.add(first := other[0] // batch_size * batch_size)
+            turn = places[first] if first else 0
+        cuts = [0, *(places[n] for n in sorted(starts) if 0 < n < len(places)), len(entries)]
+        scores: list[Prediction] = []
+        for rows in map(slice, cuts, cuts[1:]):
+            if rows.start == turn:
+                chances = map(self.scaling.likelihood.mean, scores)
+                scores = [Prediction(chance, chance * (1 - chance)) for chance in chances]
+                self._leave_yes_no()
+            mask = aside[rows] if aside[rows].any() else None
+            scores.append(super()._scores(entries[rows], mask))
+        return Prediction.join(scores)
+
+    def _leave_yes_no(self) -> None:
+        """Go on with Gaussian noise, from the tangent to the probit at a new cell's chance."""
+        earlier, state, posterior = self.scaling, self.method.state(), self.online.posterior
+        assert posterior
+        now = None if posterior.span is None else np.array(posterior.span[1:])
+        new = Cells(index=np.full((1, self.method.order), UNSEEN), time=now)
+        chance, normal = self.predict(new).mean.item(), NormalDist()
+        score, deviation = normal.inv_cdf(chance), math.sqrt(chance * (1 - chance))
+        self._start(Choices())
+        self.method.restore(state)
+        self.scaling.take_over(earlier, chance, deviation, len(posterior.noise_variances()))
+        self.online.rescale(slope := normal.pdf(score) / deviation, -slope * score)
+
+    def _prepared(self, parts: Parts) -> Parts:
+        if not chooses(self.method):
+            return parts
+        self.opening, sample = None, random_sample(parts, self.settings.seed, BATCH)
+        self.scaling.transformed(sample.value)
+        for yes_no in (True, False):  # the sample may have missed the one value that is neither
+            self._choose(sample, afresh=not yes_no, yes_no=yes_no)
+            found = [self._screen(part, len(part)) for part in parts]
+            kept = parts
+            if any(map(len, found)):
+                kept = Parts()
+                for part, outliers in zip(parts, found, strict=True):
+                    kept.append(part.without(outliers))
+            if not self.scaling.choices.yes_no or all(
+                self.scaling.keeps(p.value).all() for p in kept
+            ):
+                break
+        return kept
+
+    def to_fold_in(self, entries: Entries) -> Entries:
+        """The entries but for outliers. The choices are final now, or new nodes would be lost."""
+        self.opening = None
+        return entries.without(self._screen(entries, len(entries)))
 
     def takes_one(self, value: Any) -> bool:
-        """Whether `learn_one` can have this value, in a model with no transform or variable."""
-        usual = isinstance(value, _NUMBERS) and -LARGEST_VALUE < value < LARGEST_VALUE
-        return bool(usual and self.scaling.overall.settled and self.scaling.likelihood.takes(value))
+        """Whether `learn_one` can have this value."""
+        scaling = self.scaling
+        low, high = scaling.ranges.near if scaling.ranges else _ANY_VALUE
+        if not (isinstance(value, _NUMBERS) and low <= value <= high) or scaling.variables:
+            return False
+        if self._log or (self.opening is not None and self.opening.due_after(1, 1)):
+            return False
+        usual = -LARGEST_VALUE < value < LARGEST_VALUE and scaling.overall.settled
+        return bool(usual and scaling.likelihood.takes(value))
 
     def learn_one(self, index: list[int], value: float) -> None:
         """`learn` at a speed where each call of a Python function counts."""
-        method, overall, one = self.online, self.scaling.overall, self._one
-        one[0] = value = float(value)
+        method, scaling, one = self._online or self.online, self.scaling, self._one
+        overall, residuals = scaling.overall, scaling.residuals
+        one[0] = value = modelled = float(value)
+        if not self._plain:
+            one[0] = modelled = scaling.transform.forward(one).item()
         if not overall.survey(one, 1):
-            method.rescale(*self.scaling.revise(one))
-        method.learn_one(index, (value - overall.centre) * (1 / overall.scale))
+            method.rescale(*scaling.revise(one))
+        scaled = (modelled - overall.centre) * (1 / overall.scale)
+        score = method.learn_one(index, scaled)
+        if residuals is not None:
+            if residuals.seen == residuals.due:
+                residuals.add_one(scaled, score, overall.centre, overall.scale)
+            residuals.seen += 1
+        if ranges := scaling.ranges:
+            ranges.waiting.append(value)
+            if len(ranges.waiting) > BATCH:
+                ranges.catch_up()
+        if self.opening is not None:
+            self.opening.add_one(index, value)
 
     def undo_point(self, entries: Entries | None = None) -> Callable[[], None]:
         """A call that puts back the scaling, and what learning `entries` changes in the method."""
-        scales = {name: array.copy() for name, array in self.scaling.state().items()}
+        parts, state = vars(self).copy(), {name: it.copy() for name, it in self.state().items()}
         undo_method = None if entries is None else self.online.undo_point(entries)
 
         def undo() -> None:
-            self.scaling.restore(scales)
+            vars(self).update(parts)
+            self._restore_parts(state)
             if undo_method:
                 undo_method()
 
         return undo
 
-    def fit(self, entries: Entries | Parts, in_order: bool = True) -> None:
-        """Learn from data at rest, using up `Parts`.
+    def state(self) -> State:
+        """All but the method's."""
+        opening = {} if self.opening is None else {"opening": self.opening.rows}
+        return self.scaling.state() | opening
 
-        A method of one pass takes them `in_order`, as a stream, or else shuffled.
-        """
-        parts = entries if isinstance(entries, Parts) else Parts(entries)
-        scaling, method = self.scaling, self.method
-        if not parts.entries:
-            raise CptoolError("there are no entries to learn from")
-        for part in () if method.one_pass and in_order else parts:
-            value = scaling.learn_variables(part, len(part))
-            if not scaling.overall.settled:
-                scaling.segments(value, len(part))
-        if method.one_pass:
-            self._stream(parts if in_order else parts.shuffled(method.settings.seed))
-            return
-        if scaling.overall.flat:  # a shuffled sample shows the scale, unless few values differ
-            sample = random_sample(parts, method.settings.seed)
-            scaling.segments(scaling.in_variables(sample), method.settings.batch_size or _BATCH)
-        for part in parts if scaling.overall.flat else ():
-            scaling.segments(scaling.in_variables(part), len(part))
-        parts.revalue(scaling.forward)
-        with self._timing():
-            method.fit_parts(parts)
+    def restore(self, state: Mapping[str, Array]) -> None:
+        """Into a new learner, before its method is restored."""
+        if "choices" in state:
+            self._start(Choices.restored(state["choices"]), self.method)
+        self._restore_parts(state)
 
-    def _stream(self, parts: Sequence[Entries]) -> None:
-        if self.method.timed:
-            whole = Entries.join(parts)
-            parts = [whole[_in_time_order(whole)]]
-        rest: list[Entries] = []
-        for number, part in enumerate(parts, 1):
-            entries = Entries.join([*rest, part])
-            cut = len(entries) - len(entries) % self.online.batch_size * (number < len(parts))
-            self.learn(entries[:cut])
-            rest = [entries[cut:]]
-
-    def fit_holding_out(self, entries: Entries, held: Array) -> Forecast:
-        """Fit the entries outside the mask `held`, and forecast those inside it.
-
-        A filter in time cannot look back, so it forecasts each as its time goes by.
-        """
-        if not (self.method.one_pass and self.method.timed):
-            self.fit(entries[~held])
-            return self.predict(entries[held])
-        order = _in_time_order(entries)
-        return self.learn(entries[order], held[order])[np.argsort(order)[held]]
-
-    def predict(self, cells: Cells, variance: bool = True) -> Forecast:
-        scaling = self.scaling
-        score = self.method.predict(cells, variance or bool(scaling.likelihood.link))
-        return scaling.forecast(score.scaled(*scaling.units(scaling.variable_of(cells.index))))
-
-    def predict_one(self, index: list[int]) -> float:
-        """The mean of one cell that needs no transform and has no variable."""
-        if self.scaling.likelihood.link:
-            return float(self.predict(Cells(index=np.array([index]))).mean[0])
-        overall = self.scaling.overall
-        return overall.centre + overall.scale * self.method.predict_one(index)
-
-    @contextmanager
-    def _timing(self) -> Iterator[None]:
-        started = time.perf_counter() - compile_seconds()
-        yield
-        self.seconds += max(time.perf_counter() - compile_seconds() - started, 0)
-
-
-def _in_time_order(entries: Entries) -> Array:
-    if entries.time is None:  # the method says what is wrong
-        return np.arange(len(entries))
-    return np.argsort(entries.time, kind="stable")
+    def _restore_parts(self, state: Mapping[str, Array]) -> None:
+        self.scaling.restore(state)
+        method, rows = self.method, state.get("opening")
+        self.opening = None if rows is None else Opening(method.order, method.timed, rows)

@@ -14,6 +14,8 @@ Header = dict[str, Any]
 def _from_format_1(header: Header, state: State) -> None:
     """The scales have moved to `scaling/`, and a filter now says itself whether it is flat."""
     binary, moments = header["settings"]["noise"] == "binary", state.pop("method/scale", None)
+    # Models chose nothing about their values then, and must go on as they were.
+    header["settings"] |= {"root": 1, "outliers": "keep", "scales": "shared", "limits": "none"}
     state["scaling/variables"] = state.pop("encoder/units")
     state["scaling/overall"] = state.pop("encoder/divisor", np.zeros(0))
     if moments is not None:

@@ -90,7 +90,7 @@ class Model:
         """All but the arrays, as JSON can hold it."""
         return {
             "method": self.name,
-            "settings": self.method.settings.saved(),
+            "settings": self.learner.settings.saved(),
             "columns": self.schema.to_json(),
             "log": self.log,
             "entries": self.entries,
@@ -100,7 +100,7 @@ class Model:
     def state(self) -> State:
         parts: Sequence[tuple[str, State]] = (
             ("encoder", self.encoder.state()),
-            ("scaling", self.scaling.state()),
+            ("scaling", self.learner.state()),
             ("method", self.method.state()),
             ("fit", self.record.state() if self.record else {}),
         )
@@ -112,9 +112,9 @@ class Model:
         encoder = Encoder(Schema.from_json(header["columns"]), kind.timed)
         encoder.restore(under("encoder/", state), header["entries"])
         method = kind(encoder.order, Settings(**header["settings"]), encoder.variable_mode)
-        method.restore(under("method/", state))
         learner = Learner(method, header["log"])
-        learner.scaling.restore(under("scaling/", state))
+        learner.restore(under("scaling/", state))
+        learner.method.restore(under("method/", state))
         bookmarks = [Bookmark(**fields) for fields in header["bookmarks"]]
         fitted = FitRecord.restored(header["entries"], under("fit/", state))
         return cls(header["method"], learner, encoder, bookmarks, fitted=fitted)

@@ -10,15 +10,13 @@ from cptool.entries import Entries
 from cptool.errors import CptoolError
 from cptool.methods.contract import Method
 from cptool.methods.registry import method_class
-from cptool.methods.settings import Settings
+from cptool.methods.settings import AUTO, Settings
 from cptool.model.encoder import Encoder
 from cptool.model.learner import Learner
 from cptool.model.model import Model
 from cptool.model.training.rank import choose_rank
 
 logger = logging.getLogger("cptool")
-
-AUTO = "auto"
 
 
 @dataclass(frozen=True)
@@ -80,7 +78,7 @@ class Spec:
         if self.method and self.kind is not type(online):
             asked["method"] = self.method
         for name, value in asked.items():
-            if value != saved[name]:
+            if value not in (saved[name], *model.learner.also_fitting(name)):
                 raise CptoolError(
                     f"{_flag(name)} {value} contradicts the model, which has {saved[name]}; "
                     "leave the option out, or start a new model"

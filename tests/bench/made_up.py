@@ -12,7 +12,7 @@ BATCHED = ("post", "bass-tucker")
 
 def repeats(method, scores, **settings):
     """A score of None is a failed cell."""
-    usual = {"dataset": "d", "rank": 3, "noise": "gaussian", "test_ratio": 0.2, "split": "random"}
+    usual = {"dataset": "d", "rank": 3, "noise": "auto", "test_ratio": 0.2, "split": "random"}
     usual |= {"batch_size": 512 if method in BATCHED else 1} if method in STREAMING else {}
     usual |= {"nodes": 5} if method == "bscp2" else {}
     return [

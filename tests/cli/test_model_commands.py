@@ -34,7 +34,9 @@ def test_predict_answers_in_order_and_counts_new_ids(cli, folder):
     assert list(answers) == MODES + ANSWERS
     assert list(answers.known) == [True, False]
     assert answers["std"][1] > answers["std"][0]
-    np.testing.assert_allclose(answers.upper - answers["mean"], 0.67449 * answers["std"], rtol=1e-4)
+    bounds = cptool.load("m").predict_interval(answers[MODES], 0.5)
+    np.testing.assert_allclose([answers.lower, answers.upper], bounds)
+    np.testing.assert_allclose(answers.upper - answers.lower, 1.349 * answers["std"], rtol=0.1)
     np.testing.assert_allclose(answers["mean"], cptool.load("m").predict(answers[MODES]))
     assert "1 of 2 queries" in err
     assert (folder / "m").read_bytes() == before

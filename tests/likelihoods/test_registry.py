@@ -67,7 +67,7 @@ def test_it_gives_the_scores(cli, tmp_path):
     TABLE.to_csv(path := tmp_path / "ratings.csv", index=False)
     options = ("--rank", 3, "--noise", "toy", "--test", path, "--json")
     found = json.loads(cli("fit", path, *options).out)
-    mean, std = cptool.BSCPFit(rank=3).fit(X, Y).predict(X, return_std=True)
+    mean, std = cptool.BSCPFit(rank=3, noise="gaussian").fit(X, Y).predict(X, return_std=True)
     law = stats.logistic(mean, 10 * std)
     assert found["nll"] == pytest.approx(-law.logpdf(Y).mean())
     assert found["coverage90"] == 1

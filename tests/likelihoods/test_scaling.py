@@ -8,7 +8,7 @@ from cptool.entries import Prediction
 from cptool.likelihoods.forecast import Forecast
 from cptool.likelihoods.gaussian import Gaussian
 from cptool.likelihoods.scales import VariableScales
-from cptool.likelihoods.transforms import Logarithm
+from cptool.likelihoods.transforms import Logarithm, Root
 
 
 def learn(units, variable, value, batch_size):
@@ -57,3 +57,14 @@ def test_a_log_forecast_is_the_log_normal_distribution():
     expected = [law.median(), law.std(), *law.interval(0.8)]
     assert np.ravel(list(forecast.columns(0.8).values())) == pytest.approx(expected)
     assert forecast.log_density(np.array([2.0])) == pytest.approx(law.logpdf(2))
+
+
+@pytest.mark.parametrize("degree", [2, 3, 4])
+def test_a_root_forecast_is_the_distribution_of_the_power(degree):
+    forecast = Forecast(Prediction(np.array([5.0]), np.array([0.25])), Gaussian(), Root(degree))
+    draws = stats.norm(5, 0.5).ppf(np.linspace(0, 1, 100_001)[1:-1]) ** degree
+    expected = [draws.mean(), draws.std(), *np.quantile(draws, [0.1, 0.9])]
+    assert np.ravel(list(forecast.columns(0.8).values())) == pytest.approx(expected, rel=1e-3)
+    grid = np.linspace(draws[0], draws[-1], 2001)
+    assert np.trapezoid(np.exp(forecast.log_density(grid)), grid) == pytest.approx(1, abs=1e-3)
+    assert np.isfinite(forecast.log_density(np.zeros(1)))

@@ -81,7 +81,9 @@ def test_saving_over_another_runs_update_is_refused(saved):
 
 def test_the_size_follows_the_nodes_and_no_machine_setting_is_kept(tmp_path):
     model, X, y = fitted("bscp-plus")
-    model.partial_fit(X, y).save(tmp_path / "a")
+    for _ in range(6):  # until the sample of residuals is full
+        model.partial_fit(X, y)
+    model.save(tmp_path / "a")
     model.partial_fit(X, y).save(tmp_path / "b")
     assert (tmp_path / "a").stat().st_size == (tmp_path / "b").stat().st_size
     assert b"threads" not in zipfile.ZipFile(tmp_path / "a").read("cptool.json")

@@ -43,7 +43,8 @@ def _show(explanation: "Explanation") -> None:
     prediction, parts = explanation.prediction, explanation.parts
     when = f" at {explanation.time}" if explanation.time else ""
     show_table(list(prediction), [list(prediction.values())], f"Prediction{when}")
-    total = (f"total: {_TOTALS[explanation.scale]}", explanation.total)
+    name = _TOTALS.get(explanation.scale, f"the mean's {explanation.scale}")
+    total = (f"total: {name}", explanation.total)
     show_table(("part", "adds"), [*parts.items(), total], "Parts")
     rows = []
     for node in explanation.nodes:

@@ -1,6 +1,7 @@
 """bscp-plus: one pass, with full covariances, biases and priors learned along the way."""
 
 from collections.abc import Callable, Mapping
+from statistics import NormalDist
 
 import numpy as np
 
@@ -32,7 +33,24 @@ class BSCPPlus(FullFilter):
     def _begin(self, batch: Entries) -> None:
         super()._begin(batch)
         if not self.flat:
+            self._suit_priors(batch)
             give_head_start(self.factors, batch)
+
+    def _suit_priors(self, batch: Entries) -> None:
+        """Where the batch is too thin to correct them, start the priors narrow and at its mean."""
+        factors, linked = self.factors, self.likelihood.link
+        nodes = np.array([np.count_nonzero(np.bincount(column)) for column in batch.index.T])
+        thin = (nodes >= tuning.FEWEST_NODES) & (len(batch) < tuning.THIN * nodes)
+        share = (batch.value.sum() + 1) / (len(batch) + 2)
+        start = tuning.PROBIT_SPREAD * NormalDist().inv_cdf(share) if linked else 0
+        for mode in range(self.order if self.has_biases and (linked or thin.any()) else 0):
+            mean, covariance = factors.starting_prior(mode)
+            kept = tuning.THIN_VARIANCE if thin[mode] else 1
+            mean = np.append(mean[:-1], (start - 1) / self.order)  # the first component adds 1
+            covariance *= kept
+            if thin.any():  # few nodes never get a learned prior, so only their biases are held in
+                covariance[-1, -1] = tuning.THIN_VARIANCE * tuning.BIAS_VARIANCE
+            factors.set_prior(mode, mean, covariance, tuning.JITTER * kept**0.5)
 
     def _filter(self, batch: Batch, build: Callable[[int, int], Kernel] = filter_kernel) -> None:
         # Nodes explore only in the first batch. Later, in a sorted file, they would drift away
@@ -40,18 +58,18 @@ class BSCPPlus(FullFilter):
         kernel = build(self.factors.order, self.factors.width)
         kernel(self.factors.for_kernel(), self._kernel_noise(), batch, self.seen, self.batch_size)
 
-    def learn_one(self, index: list[int], value: float) -> None:
+    def learn_one(self, index: list[int], value: float) -> Array:
         """Without the work of a batch, unless the entry needs a new node or a review is due."""
         usual = not self.flat and 0 < self.seen < self.next_review - 1
         for mode, rows in enumerate(self.factors.rows):
             usual = usual and 0 <= index[mode] < len(rows) - 1
         if not usual:
-            super().learn_one(index, value)
-            return
+            return np.array(super().learn_one(index, value))
         one = self._one
         one.cells[0], one.value[0] = index, value
         self._filter(one, one_entry_kernel)
         self.seen += 1
+        return one.scores
 
     def predict_one(self, index: list[int]) -> float:
         factors = self.factors

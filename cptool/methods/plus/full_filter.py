@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from cptool.entries import Array, Entries, Prediction
+from cptool.entries import Array, Cells, Entries, Prediction
 from cptool.kernels.likelihoods import CASES, GAUSSIAN
 from cptool.kernels.plus.arguments import Batch, Noise
 from cptool.kernels.plus.batches import shuffled_batches
@@ -33,7 +33,9 @@ class FullFilter(StreamingMethod, Posterior):
     While all values so far are zero it is `flat`, and learns neither factors nor noise.
     """
 
-    uses = frozenset({"rank", "seed", "noise", "batch_size"})
+    uses = frozenset(
+        {"rank", "seed", "noise", "batch_size", "root", "outliers", "scales", "limits"}
+    )
     noises = CASES
     units = Units.STANDARDISED
     default_batch_size = 65_536
@@ -110,6 +112,9 @@ class FullFilter(StreamingMethod, Posterior):
     def _change_units(self, ratio: float, shift: float) -> None:
         self.factors.change_units(ratio, shift)
         self.noise.reset()
+
+    def leverage(self, cells: Cells) -> Array:
+        return self.noise.leverage(cells.index, np.asarray(self.predict(cells).variance))
 
     def noise_variances(self) -> Array:
         variances = self.noise.variances()

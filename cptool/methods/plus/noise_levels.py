@@ -69,6 +69,12 @@ class NoiseLevels:
             stretch = np.quantile(own, COVERAGE) / COVERED_SQUARE if enough else 1
             row[STRETCH], row[SCORED] = max(stretch, LEAST_STRETCH), len(own)
 
+    def leverage(self, index: Array, variance: Array) -> Array:
+        """The variance of f over that of the noise, from that of a `prediction`."""
+        rows = self.table.rows[self.rows_of(index)]
+        share: Array = variance / (rows[..., STRETCH] * rows[..., SETTLED]) - 1
+        return share.clip(0, 0.9)
+
     def prediction(self, index: Array, mean: Array, variance: Array) -> Prediction:
         """From the moments of f, which it overwrites, to those of the score."""
         if len(variance) < len(mean):

@@ -8,6 +8,9 @@ ROOM_TO_EXPLORE = 0.3  # prior variance that lets factors near 1 join a higher p
 FEWEST_NODES = 20  # to learn a prior from; fewer give too poor a covariance
 STARTING_PRIOR_NODES = 5  # the starting prior's weight in a learned one, against its collapse
 NEGLIGIBLE = 1e-3  # of the noise: restarting a weaker component after a fit loses nothing
+THIN = 6  # entries per node in the first batch: with fewer, the prior shows in the predictions
+THIN_VARIANCE = 0.2  # of the starting prior in such a mode: more loses to the mean, less to biases
+PROBIT_SPREAD = 1.2  # the deviation of a new cell's score, noise included, under such a prior
 
 FIRST_REVIEW = 500  # entries: a sooner review would learn the priors from next to nothing
 EARLY_GROWTH = 0.5  # of the stream between reviews, while priors move most and cost least

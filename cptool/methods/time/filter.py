@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 
@@ -63,6 +64,10 @@ class BSCPTime(FullFilter):
     def late(self) -> int:
         """How many entries came after later ones. They were learned at the present state."""
         return int(self.present[LATE])
+
+    def succeed(self, earlier: Self) -> None:
+        super().succeed(earlier)
+        self._named = earlier._named
 
     def remarks(self) -> list[str]:
         remark = (

@@ -171,7 +171,9 @@ def to_tensorly(model: Model) -> Any:
             factors = _with_term(factors, mode, centres)
     weights = np.ones(factors[0].shape[1])
     weights[: len(components.weights)] = components.weights
-    return CPTensor((weights, factors))
+    tensor = CPTensor((weights, factors))
+    tensor.scale = model.scaling.name
+    return tensor
 
 
 def _with_term(factors: list[Array], mode: int, term: Array) -> list[Array]:

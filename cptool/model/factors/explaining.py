@@ -28,7 +28,9 @@ class Node:
 
 @dataclass
 class Explanation:
-    """The `parts` add up to `total`, which is on the model's `scale`: value, log or probit.
+    """The `parts` add up to `total`, which is on the model's `scale`: value, log, a root or probit.
+
+    The part `adjustment` brings the score within the limits, and from a root to the mean.
 
     `prediction` has the mean, std, lower and upper in the user's units.
     """
@@ -57,9 +59,12 @@ def explain(
     shared_centre, shared_scale = view.units()
     parts = {name: x * scale / shared_scale for name, x in _parts(view, index[0]).items()}
     parts["centre"] += centre - shared_centre * scale / shared_scale
+    if scaling.limited or scaling.transform.averages:
+        whole = scaling.transform.forward(columns["mean"]).item()
+        parts["adjustment"] = whole - sum(parts.values())
     return Explanation(
         prediction={name: None if np.isnan(x) else float(x) for name, (x,) in columns.items()},
-        scale=scaling.likelihood.link or scaling.transform.name or "value",
+        scale=scaling.name,
         total=sum(parts.values()),
         parts=parts,
         nodes=[_node(view, mode, named[mode], neighbours, scale) for mode in range(len(modes))],

@@ -20,7 +20,7 @@ _NUMBERS_AT_ONCE = 2**22
 
 
 class FactorTables:
-    """value = centre + the modes' biases, less overlaps, + the sum of weight x product of loadings.
+    """score = centre + the modes' biases, less overlaps, + the sum of weight x product of loadings.
 
     Factors that move are given at up to `times` evenly spaced times.
     """
@@ -41,7 +41,8 @@ class FactorTables:
     def weights(self) -> pa.RecordBatch:
         names = text_array(["centre", *self.components.names])
         weights = np.append(self.components.centre, self.components.weights)
-        return table_of({"term": names}, {"weight": weights})
+        scale = text_array([self.view.model.scaling.name] * len(names))
+        return table_of({"term": names}, {"weight": weights}).append_column("scale", scale)
 
     def variances(self) -> pa.RecordBatch:
         """A row for each bias and component, and then one for all of them."""

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from cptool.entries import Array, Cells, Prediction
+from cptool.likelihoods.forecast import Forecast
 from cptool.methods.posterior import Gaussians
 from cptool.model.factors.moments import design, drawn_from, multiply, pair_moments
 from cptool.model.factors.view import FactorView
@@ -44,8 +45,8 @@ class Candidates:
     @property
     def ranks_by_product(self) -> bool:
         """Whether `order_by_mean` is enough: a probability or a variable's units would reorder."""
-        same_units = self.mode != self.model.encoder.variable_mode
-        linked = self.model.scaling.likelihood.link
+        same_units = self.mode != self.model.scaling.variable_mode
+        linked = self.model.scaling.likelihood.link or self.model.scaling.transform.averages
         return bool(self.view) and same_units and not self.averaged and not linked
 
     def order_by_mean(self, contexts: Contexts) -> Array:
@@ -58,8 +59,17 @@ class Candidates:
         assert self.view
         return np.ascontiguousarray(self.view.nodes(self.mode, self.index, False).mean.T)
 
-    def predict(self, contexts: Contexts, chosen: Array | None = None) -> Prediction:
-        """Scores, with a row per context and a column per candidate, or `chosen` one."""
+    def forecast(self, contexts: Contexts, chosen: Array | None = None) -> Forecast:
+        """With a row per context and a column per candidate, or `chosen` one."""
+        variable = self._variable(contexts, self.index if chosen is None else self.index[chosen])
+        return self.model.scaling.forecast(self._scores(contexts, chosen), variable)
+
+    def _variable(self, contexts: Contexts, index: Array) -> Array | None:
+        if (mode := self.model.scaling.variable_mode) is None or mode in self.averaged:
+            return None
+        return index if mode == self.mode else contexts[mode][:, None]
+
+    def _scores(self, contexts: Contexts, chosen: Array | None) -> Prediction:
         if self.view and self.averaged:
             return self._by_moments(self.view, contexts)
         index = self.index[None] if chosen is None else self.index[chosen]
@@ -98,9 +108,7 @@ class Candidates:
 
     def _by_moments(self, view: FactorView, contexts: Contexts) -> Prediction:
         mean, variance = pair_moments(self._contexts(contexts, True), self._nodes)
-        mode, variable = self.model.encoder.variable_mode, None
-        if mode is not None and mode not in self.averaged:
-            variable = self.index if mode == self.mode else contexts[mode][:, None]
+        mode, variable = self.model.scaling.variable_mode, self._variable(contexts, self.index)
         centre, scale = view.units(variable)
         if mode in self.averaged:
             centre, scale = map(np.mean, view.units(view.learned(mode).index))
@@ -124,7 +132,7 @@ class Candidates:
         averages, encoder = [], self.model.encoder
         for mode in [*self.averaged, *range(encoder.order, len(view.modes))]:
             index, weights = view.learned(mode).index, None
-            if mode == encoder.variable_mode:  # to average in the user's units
+            if mode == self.model.scaling.variable_mode:  # to average in the user's units
                 scale = np.ones(len(index)) * view.units(index)[1]
                 weights = scale / scale.sum()
             averages.append(drawn_from(view.nodes(mode, index), weights))

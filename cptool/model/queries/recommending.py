@@ -39,13 +39,12 @@ class Ranking:
             raise CptoolError(f"--top must be at least 1, not {self.top}")
 
     def scores(self, forecast: Forecast) -> Array:
-        """Before the transform is undone, which would change no order."""
-        score, likelihood = forecast.score, forecast.likelihood
+        """Before the limits, at which bounds would tie."""
         if self.by == "mean":
-            return likelihood.mean(score).copy()
-        if score.variance is None or likelihood.link:
+            return forecast.free_mean.copy()
+        if forecast.score.variance is None or forecast.likelihood.link:
             raise CptoolError("this model gives no intervals to rank by; rank by the mean")
-        return likelihood.interval(score, self.level)[self.by == "upper"]
+        return forecast.score_bounds(self.level)[self.by == "upper"]
 
 
 class Recommender:
@@ -99,18 +98,14 @@ class Recommender:
         self, contexts: Contexts, picks: dict[int, Array], ranking: Ranking
     ) -> tuple[Array, Array, Forecast]:
         """Each context's top choices, whether each is allowed, and their predictions."""
-        forecast, as_forecast = None, self.model.scaling.forecast
+        forecast = None
         if ranking.by == "mean" and self.candidates.ranks_by_product:
             scores = self.candidates.order_by_mean(contexts)
         else:
-            forecast = as_forecast(self.candidates.predict(contexts))
+            forecast = self.candidates.forecast(contexts)
             scores = ranking.scores(forecast)
         if self._excluded:
             self._excluded.strike_out(scores, picks)
         chosen, rows = top_columns(scores, ranking.top), np.arange(len(scores))[:, None]
-        best = (
-            forecast[rows, chosen]
-            if forecast
-            else as_forecast(self.candidates.predict(contexts, chosen))
-        )
+        best = forecast[rows, chosen] if forecast else self.candidates.forecast(contexts, chosen)
         return chosen, scores[rows, chosen] > -np.inf, best

@@ -12,6 +12,7 @@ from cptool.entries import Array
 from cptool.errors import CptoolError
 from cptool.model.model import Model
 from cptool.model.training.bookmarks import MOST_BOOKMARKS, Bookmark, peek, skip_learned
+from cptool.model.values.remarks import remarks_on_values
 
 logger = logging.getLogger("cptool")
 
@@ -102,6 +103,8 @@ class Batcher:
             model.bookmarks = [*others, Bookmark(**vars(self.place))][-MOST_BOOKMARKS:]
 
     def remark_on_values(self, model: Model) -> None:
+        for remark in remarks_on_values(model):
+            logger.info(remark)
         if self._only_value is not None and 1 < model.entries <= self.place.rows:
             logger.info(
                 f"All values are equal ({self._only_value:g}), so there is no pattern to learn. "

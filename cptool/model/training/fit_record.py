@@ -59,6 +59,8 @@ def fit_and_record(
     sample = parts.sample(_SCORED_ENTRIES, settings.seed)
     kept = [parts.sample(parts.entries, settings.seed)] if count else []
     learner.fit(parts, in_order=method.timed)
+    if learner.scaling.outliers and (ranges := learner.scaling.ranges):
+        sample = sample[ranges.holds(sample)]
     unexplained = _unexplained(learner, sample)
 
     def find_refits() -> list[Array]:
@@ -69,7 +71,12 @@ def fit_and_record(
                 other.fit(Parts(*kept))
             except Breakdown:
                 continue
-            if (nodes := other.method.posterior) and _is_rival(other, sample, unexplained):
+            alike = other.scaling.choices == learner.scaling.choices
+            if (
+                (nodes := other.method.posterior)
+                and alike
+                and _is_rival(other, sample, unexplained)
+            ):
                 found.append(
                     [nodes.nodes(k, np.arange(n), False).mean for k, n in enumerate(shape)]
                 )

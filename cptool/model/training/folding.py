@@ -38,7 +38,8 @@ def fold_in(model: Model, rows: Rows, mode: int, solver: str = "bayes") -> Folde
     if (link := model.scaling.likelihood.link) and solver != "bayes":
         raise CptoolError(f"a model with a {link} link can fold in only with the solver bayes")
     with model.changing(_usable(model, rows, mode), learning=False) as entries:
-        entries = _scaled(model, entries, mode)[np.argsort(entries.index[:, mode], kind="stable")]
+        entries = _scaled(model, entries, mode)
+        entries = entries[np.argsort(entries.index[:, mode], kind="stable")]
         index, node, counts = np.unique(entries.index[:, mode], False, True, True)
         known = encoder.evidence(mode, index) > 0
         prior = _prior(view, mode, np.where(known, index, UNSEEN), keep=solver == "bayes")
@@ -84,7 +85,10 @@ def _usable(model: Model, rows: Rows, mode: int) -> Rows:
 
 def _scaled(model: Model, entries: Entries, mode: int) -> Entries:
     """In the method's units. A new variable gets its own from these entries."""
-    if mode == model.encoder.variable_mode:
+    entries = model.learner.to_fold_in(entries)
+    if not len(entries):
+        raise CptoolError("these values are all far outside those that the model has learned from")
+    if mode == model.scaling.variable_mode:
         fresh = entries[model.encoder.evidence(mode, entries.index[:, mode]) == 0]
         model.scaling.learn_variables(fresh, len(entries))
     return replace(entries, value=model.scaling.forward(entries))
@@ -119,7 +123,7 @@ def _regression(view: FactorView, entries: Entries, mode: int, node: Array) -> R
 
 def _noise(view: FactorView, entries: Entries, mode: int, rows: Array) -> Array:
     """The noise, plus the doubt about the other nodes: a new id's variance, less its own part."""
-    variable_mode = view.model.encoder.variable_mode
+    variable_mode = view.model.scaling.variable_mode
     noise = view.noise(None if variable_mode is None else entries.index[:, variable_mode])
     prior = view.nodes(mode, np.array([UNSEEN])).covariance
     index = entries.index.copy()

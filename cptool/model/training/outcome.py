@@ -39,6 +39,7 @@ class Outcome:
             "entries": self.entries,
             "total_entries": self.model.entries,
             "skipped": self.skipped,
+            "outliers": self.model.scaling.outliers,
             "shape": list(self.model.encoder.shape),
             "seconds": self.seconds,
             "entries_per_second": self.entries / self.seconds if self.seconds else None,

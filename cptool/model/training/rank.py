@@ -51,8 +51,10 @@ def choose_rank(start: Callable[[int], Learner], entries: Entries, more_to_come:
 
 
 def _error(learner: Learner, entries: Entries, held: Array) -> float:
-    """On the transformed values, with each variable in its own units."""
-    forecast, scaling = learner.fit_holding_out(entries, held), learner.scaling
-    _, scale = scaling.units(scaling.variable_of(entries.index[held]))
-    value, mean = scaling.transformed(entries.value[held]), forecast.likelihood.mean(forecast.score)
-    return rmse(value / scale, mean / scale) * scaling.overall.scale
+    """As a share of the transformed values' spread, with each variable in its own units."""
+    forecast, scaling, test = learner.fit_holding_out(entries, held), learner.scaling, entries[held]
+    if scaling.ranges and (usual := scaling.ranges.holds(test)).any():  # not the outliers
+        forecast, test = forecast[usual], test[usual]
+    centre, scale = scaling.units(scaling.variable_of(test.index))
+    value, mean = scaling.transformed(test.value), forecast.likelihood.mean(forecast.score)
+    return rmse(value / scale, mean / scale) / (float(np.std((value - centre) / scale)) or 1)

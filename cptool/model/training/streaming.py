@@ -143,6 +143,7 @@ class Stream:
         pace = len(entries) / max(seconds, 1e-9)
         self._batcher.most = int(min(pace * _CHUNK_SECONDS + 1, _LARGEST_CHUNK))
         error = forecast.mean - entries.value
+        error[self.model.learner.skipped] = 0
         if outcome.scorer and held is not None:
             outcome.scorer.add(entries.value[held], forecast[held])
             error = error[~held]

@@ -101,8 +101,8 @@ def test_a_filter_refuses_the_past():
 
 def copy_of(smoothed):
     other = new(BSCPTimeFit)
+    other.restore(smoothed.state())
     other.method.restore(copy.deepcopy(smoothed.method.state()))
-    other.scaling.restore(smoothed.scaling.state())
     return other
 
 

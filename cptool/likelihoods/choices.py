@@ -1,0 +1,69 @@
+"""What a model chooses about its values, and the signs in them that it goes by."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cptool.entries import Array, Entries
+from cptool.kernels.ranges import spread_kernel
+
+_SIZE_RATIO = 8  # the ids of one quantity reach 5, as the days of Beijing's PM2.5 do
+_READINGS_PER_SERIES = 10  # fewer cannot show a centre and a scale
+_VARIED_SHARE = 0.5  # if most entries are in constant series, the mode is a label of the value
+_SKEWED = 5  # below it, a root gained nothing on traffic, parking, air or immune readings
+_STILL_SKEWED = 2  # square roots of Poisson counts are below it, and those of plays and rain above
+
+
+class Choices(NamedTuple):
+    """The degree of the values' `root`, whether they are `yes_no`, and the mode of `series`."""
+
+    root: int = 1
+    yes_no: bool = False
+    series: int | None = None
+
+    def saved(self) -> Array:
+        return np.array([self.root, self.yes_no, -1 if self.series is None else self.series])
+
+    @classmethod
+    def restored(cls, saved: Array) -> "Choices":
+        root, yes_no, series = saved.tolist()
+        return cls(root, bool(yes_no), None if series < 0 else series)
+
+
+def is_yes_no(value: Array) -> bool:
+    ones = np.count_nonzero(value == 1)
+    return bool(0 < ones < len(value) and ones == np.count_nonzero(value))
+
+
+def root_for(value: Array, variable: Array | None) -> int:
+    """1, unless these are amounts of which, in most variables, a few dwarf the rest."""
+    if not len(value) or value.min() < 0 or not _skewed(value, variable, _SKEWED):
+        return 1
+    return 4 if _skewed(np.sqrt(value), variable, _STILL_SKEWED) else 2
+
+
+def _skewed(value: Array, variable: Array | None, least: float) -> bool:
+    def means(numbers: Array) -> Array:
+        return numbers.mean() if variable is None else np.bincount(variable, numbers) / counts
+
+    counts = np.ones(1) if variable is None else np.bincount(variable).clip(1)
+    centres = means(value)
+    offset = (value - (centres if variable is None else centres[variable])) / (value.max() or 1)
+    skewed = means(offset * offset * offset) > least * means(offset * offset) ** 1.5
+    return bool(2 * np.sum(counts * skewed) > counts.sum())
+
+
+def series_mode(entries: Entries) -> int | None:
+    """The mode, if any, within whose nodes the values vary far less than on the whole."""
+    value, ratios = entries.value, {}
+    whole = abs(value - value.mean()).mean()
+    for mode in range(entries.order):
+        if (size := entries.index[:, mode].max() + 1) * _READINGS_PER_SERIES > len(entries):
+            continue
+        spread_kernel()(entries.index, mode, value, sums := np.zeros((size, 3)))
+        varied = sums[:, 2] > 1e-12 * abs(sums[:, 1])  # more than the mean's rounding
+        counts, _, distances = sums[varied].T
+        if counts.sum() > _VARIED_SHARE * len(entries):
+            ratios[mode] = whole / np.exp(np.log(distances / counts) @ counts / counts.sum())
+    best = max(ratios, key=ratios.__getitem__, default=None)
+    return best if best is not None and ratios[best] > _SIZE_RATIO else None

@@ -1,0 +1,47 @@
+"""What a model chose about its values, in words."""
+
+import numpy as np
+
+from cptool.data.times import format_time
+from cptool.entries import Array
+from cptool.model.model import Model
+
+
+def remarks_on_values(model: Model) -> list[str]:
+    """A sentence for each choice that changes what is learned, with the option that undoes it."""
+    scaling, found = model.scaling, []
+    root, yes_no, series = scaling.choices
+    if yes_no:
+        found.append("The values are 0 and 1, so they are taken as yes/no (or --noise gaussian).")
+    if root > 1 and model.learner.settings.root is None:
+        found.append(
+            f"A few values dwarf the rest, so the {scaling.name} is modelled (or --root 1)."
+        )
+    if series is not None:
+        name = model.encoder.modes[series]
+        found.append(f"Sizes differ by {name}, so each has its own scale (or --scales shared).")
+    if (count := scaling.outliers) and (ranges := scaling.ranges):
+        named = [_entry(model, row) for row in ranges.named] + ["..."] * (count > len(ranges.named))
+        found.append(
+            f"Left out {count:,} gross outlier{'s' * (count > 1)} (or --outliers keep): "
+            f"{'; '.join(named)}."
+        )
+    return found
+
+
+def limits_in_words(model: Model) -> str | None:
+    """Those that hold for every variable."""
+    if not (model.scaling.limited and model.scaling.ranges):
+        return None
+    floor, ceiling, *_ = model.scaling.ranges.limits(None)
+    ends = (("from", floor), ("up to", ceiling))
+    return " ".join(f"{word} {end:g}" for word, end in ends if np.isfinite(end)) or None
+
+
+def _entry(model: Model, row: Array) -> str:
+    *index, time, value = row.tolist()
+    encoder = model.encoder
+    ids = [f"{name}={encoder.labels(k)[int(index[k])]}" for k, name in enumerate(encoder.modes)]
+    if encoder.timed:
+        ids.append(f"{encoder.time_name}={format_time(time, model.schema.dates)}")
+    return f"{value:.10g} at {' '.join(ids)}"
