@@ -22,7 +22,7 @@ from cptool.model.factors.components import Components
 from cptool.model.factors.view import FactorView
 
 SHAPE, RANK, NOISE = (40, 30, 20), 4, 0.1
-MODELS = {True: "with biases", False: "--no-biases"}
+MODELS = {True: "with biases", False: "no biases"}
 
 
 def planted(loadings: str, missing: float, seed: int) -> tuple[Array, Array, list[Array]]:
