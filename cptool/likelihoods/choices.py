@@ -7,10 +7,10 @@ import numpy as np
 from cptool.entries import Array, Entries
 from cptool.kernels.ranges import spread_kernel
 
-_SIZE_RATIO = 8  # the ids of one quantity reach 5, as the days of Beijing's PM2.5 do
+_SIZE_RATIO = 8  # no mode of the benchmark's data, each of one quantity, reaches it
 _READINGS_PER_SERIES = 10  # fewer cannot show a centre and a scale
 _VARIED_SHARE = 0.5  # if most entries are in constant series, the mode is a label of the value
-_SKEWED = 5  # below it, a root gained nothing on traffic, parking, air or immune readings
+_SKEWED = 5  # below it, a root gained under 3% on traffic, parking, air or immune readings
 _STILL_SKEWED = 2  # square roots of Poisson counts are below it, and those of plays and rain above
 
 
