@@ -22,13 +22,14 @@ from cptool.model.training.outcome import Outcome
 def fit_source(source: Source, spec: Spec, holdout: float | None = None) -> Outcome:
     with progress_bar("Fitting") as update:
 
-        def rows() -> Iterator[Rows]:
-            for block in source.rows():
+        def watched(stream: Iterator[Rows]) -> Iterator[Rows]:
+            for rows in stream:
                 update(source.fraction_read, "reading")
-                yield block
+                yield rows
             update(None, "sweeping")
 
-        return fit_rows(rows(), source.schema, spec, holdout)
+        inputs = [it._replace(rows=watched(it.rows)) for it in source.inputs()]
+        return fit_rows(inputs, source.schema, spec, holdout)
 
 
 def open_test(

@@ -6,6 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from cptool.data.arrays import text_buffers, to_arrow, to_numpy
+from cptool.data.id_forms import may_have_other_forms, plain_forms
+from cptool.data.ids import as_ids
 from cptool.entries import Array
 from cptool.errors import CptoolError
 from cptool.kernels.id_table import PADDING, look_up_kernel, text_keys_kernel
@@ -112,6 +114,21 @@ class IdIndex:
         self._slots = np.zeros((size, 2), np.int64)
         found, fresh = np.empty(len(self), np.int32), np.empty(len(self), np.int64)
         look_up_kernel()(self._slots, *_keys(self.texts()), found, 0, fresh)
+
+
+def id_numbers(ids: pa.Array) -> Array:
+    """A number for each id, the same in every model and for every spelling of it."""
+    ids = as_ids(ids)
+    if ids.type == pa.string() and may_have_other_forms(ids):
+        ids = ids.dictionary_encode()
+    if not pa.types.is_dictionary(ids.type):
+        return _keys(ids)[0]
+    if len(ids.dictionary) > len(ids):
+        return id_numbers(ids.dictionary_decode())
+    forms = ids.dictionary
+    if forms.type == pa.string() and may_have_other_forms(forms):
+        forms = plain_forms(forms)
+    return _keys(forms)[0].take(to_numpy(ids.indices))
 
 
 def _keys(ids: pa.Array) -> tuple[Array, Array]:

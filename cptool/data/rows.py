@@ -1,9 +1,10 @@
 """Entries as the user names them: by id, not yet by node index."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -27,9 +28,16 @@ class Rows:
     time: Array | None = None
     skipped: int = 0
     paused: bool = False
+    tags: Array | None = None
+    """A column of hashes for each row, once it is on its way into a model."""
 
     def __len__(self) -> int:
         return len(self.value)
+
+    @property
+    def tagged(self) -> Array:
+        assert self.tags is not None
+        return self.tags
 
     def __getitem__(self, rows: slice | Array) -> Self:
         """Select by slice, mask or row numbers."""
@@ -38,7 +46,8 @@ class Rows:
         else:
             rows = np.flatnonzero(rows) if rows.dtype == bool else rows
             ids = [column.take(to_arrow(rows)) for column in self.ids]
-        return type(self)(ids, self.value[rows], None if self.time is None else self.time[rows])
+        time, tags = (None if it is None else it[..., rows] for it in (self.time, self.tags))
+        return type(self)(ids, self.value[rows], time, tags=tags)
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
@@ -51,7 +60,44 @@ class Rows:
             np.concatenate(times) if times else None,
             sum(part.skipped for part in parts),
             parts[-1].paused,
+            None if parts[0].tags is None else np.hstack([part.tagged for part in parts]),
         )
+
+
+class Input(NamedTuple):
+    """One file's rows. A `live` one is a pipe, which may never end."""
+
+    name: str
+    rows: Iterator[Rows]
+    live: bool = False
+
+
+def peek(stream: Iterator[Rows], count: int) -> tuple[Rows | None, Iterator[Rows]]:
+    """The first `count` rows, or those before a pause or the end; and the whole stream again."""
+    parts: list[Rows] = []
+    for rows in stream:
+        parts.append(rows)
+        held = sum(map(len, parts))
+        if held >= count or (rows.paused and held):
+            break
+    # A list's iterator lets go of the list once it is used up.
+    whole = itertools.chain(iter(parts), stream)
+    return (Rows.join(parts)[:count] if any(map(len, parts)) else None), whole
+
+
+def in_blocks(stream: Iterator[Rows], size: int) -> Iterator[Rows]:
+    """The same rows in blocks of `size` and a shorter last one, however they came."""
+    parts: list[Rows] = []
+    missing = size
+    for rows in stream:
+        while len(rows) >= missing:
+            parts.append(replace(rows[:missing], skipped=rows.skipped))
+            yield Rows.join([part for part in parts if len(part) or part.skipped])
+            rows, parts, missing = rows[missing:], [], size
+        parts.append(rows)
+        missing -= len(rows)
+    if parts:
+        yield Rows.join(parts)
 
 
 def _join_ids(columns: Sequence[pa.Array]) -> pa.Array:

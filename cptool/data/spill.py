@@ -3,29 +3,33 @@
 import os
 import pickle
 import tempfile
+import threading
 import weakref
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 
+_IN_MEMORY = 2**18  # so that a thousand small inputs do not each keep a file open
+
 
 class Spill(Sequence[Item]):
     """A list in a file with no name, so that not even a killed run leaves it behind."""
 
     def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115
-        self._places: list[tuple[int, int]] = []
+        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
+        self._lock = threading.Lock()
+        self._places: list[int] = []
         weakref.finalize(self, self._file.close)
 
     def append(self, item: Item) -> None:
-        start = self._file.tell()
+        self._places.append(self._file.seek(0, os.SEEK_END))
         pickle.dump(item, self._file, pickle.HIGHEST_PROTOCOL)
-        self._file.flush()
-        self._places.append((self._file.tell() - start, start))
 
     def __len__(self) -> int:
         return len(self._places)
 
     def __getitem__(self, number: Any) -> Any:
-        return pickle.loads(os.pread(self._file.fileno(), *self._places[number]))
+        with self._lock:
+            self._file.seek(self._places[number])
+            return pickle.load(self._file)

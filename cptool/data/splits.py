@@ -10,7 +10,7 @@ Parts = tuple[Array, Array]
 
 
 def at_random(count: int, share: float, seed: int) -> Parts:
-    _check_share(share)
+    check_share(share)
     order, cut = np.random.default_rng(seed).permutation(count), count - round(share * count)
     return _both(order[:cut], order[cut:], "entries", share)
 
@@ -20,7 +20,7 @@ def by_time(time: Array, share: float, seed: int, of_times: bool = False) -> Par
 
     The share is of the entries, or else `of_times`: of the distinct times.
     """
-    _check_share(share)
+    check_share(share)
     order = np.random.default_rng(seed).permutation(len(time))
     order = order[np.argsort(time[order], kind="stable")]
     starts = np.flatnonzero(np.diff(time[order])) + 1
@@ -35,7 +35,7 @@ def by_outage(series: Array, time: Array, steps: int, share: float, seed: int) -
     """Cut each series into runs of so many distinct times, and test on a share of whole runs."""
     run = np.unique(time, return_inverse=True)[1] // min(steps, len(time))
     runs, which = np.unique(series.astype(np.int64) * (run.max() + 1) + run, return_inverse=True)
-    _check_share(share)
+    check_share(share)
     hidden = (
         np.random.default_rng([seed, *b"outage"]).permutation(len(runs)) < share * len(runs) - 0.5
     )
@@ -53,13 +53,6 @@ def _both(train: Array, test: Array, what: str, share: float) -> Parts:
     return train, test
 
 
-def held_out(first_row: int, count: int, share: float, seed: int) -> Array:
-    """Which of `count` rows of a stream to test on, however the stream is cut into blocks."""
-    _check_share(share)
-    bits = np.random.PCG64([seed, *b"holdout"]).advance(int(first_row))
-    return np.random.Generator(bits).random(count) < share
-
-
-def _check_share(share: float) -> None:
+def check_share(share: float) -> None:
     if not 0 < share < 1:
         raise CptoolError(f"the share to test on must be between 0 and 1, not {share:g}")

@@ -12,13 +12,12 @@ from cptool.kernels.compiler import INDEX, NUMBERS, Kernel, build, helper
 # A variable's row: its units, and then the running statistics behind them.
 CENTRE, SCALE, SEEN, CHANGES, _LAST, _COUNT, _MEAN, _SQUARES = range(8)
 VARIABLE_COLUMNS = 8
-# A survey goes on from its units with moments about the first value, and the values' order.
-COUNT, ORIGIN, SUM, SQUARES, LATEST, RISES, FALLS, FIRST_CHANGE = range(2, 10)
-SURVEY_LENGTH = 10
+# A survey goes on from its units with moments about the first value.
+COUNT, ORIGIN, SUM, SQUARES = range(2, 6)
+SURVEY_LENGTH = 6
 
 ENOUGH = 200  # readings to fix a centre, and changes of value to fix a scale
 _TOLERATED_RATIO = 2.0
-_SETTLED_DISORDER = 1000
 
 
 @helper
@@ -88,18 +87,11 @@ def survey_kernel() -> Kernel:
         scales from the centre.
         """
         if survey[COUNT] == 0:
-            survey[CENTRE] = survey[ORIGIN] = survey[LATEST] = value[0]
+            survey[CENTRE] = survey[ORIGIN] = value[0]
         centre, scale, origin = survey[CENTRE], survey[SCALE], survey[ORIGIN]
         limit = reach * scale if scale > 0 else math.inf
         for first in range(0, len(value), batch_size):
             stop = min(first + batch_size, len(value))
-            if min(survey[RISES], survey[FALLS]) < _SETTLED_DISORDER:
-                for n in range(first, stop):
-                    if survey[RISES] + survey[FALLS] == 0:
-                        survey[FIRST_CHANGE] = survey[COUNT] + n - first
-                    survey[RISES] += value[n] > survey[LATEST]
-                    survey[FALLS] += value[n] < survey[LATEST]
-                    survey[LATEST] = value[n]
             plain, squares = 0.0, 0.0
             for n in range(np.uint64(first), np.uint64(stop)):
                 shifted = min(max(value[n], centre - limit), centre + limit) - origin

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, overload
 import numpy as np
 import pyarrow as pa
 
+from cptool.data.rows import Input
 from cptool.entries import Array
 from cptool.errors import CptoolError
 from cptool.library.base import Base, guarded
@@ -40,7 +41,9 @@ class Estimator(Base):
         """Start afresh and learn from these entries, with sweeps where the method has them."""
         spec = self._spec()
         schema = self._with_codes(schema_of(X, y, self.time, spec.kind.timed))
-        return self._adopt(fit_rows(iter([rows_of(X, y, schema)]), schema, spec).model)
+        return self._adopt(
+            fit_rows([Input("X", iter([rows_of(X, y, schema)]))], schema, spec).model
+        )
 
     @overload
     def predict(self, /, X: Any, return_std: Literal[False] = False) -> Array: ...
@@ -196,8 +199,7 @@ class StreamingEstimator(Estimator):
             try:
                 plain = model and model.learner.takes_one(y) and y not in self._codes
                 if model and plain and (index := self._adder.find(x)):
-                    model.learner.learn_one(index, y)
-                    model.encoder.count_one(index)
+                    model.learn_one(index, y)
                     return
             except BaseException:
                 self._forget_uncounted()

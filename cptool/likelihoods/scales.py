@@ -5,14 +5,12 @@ import math
 import numpy as np
 
 from cptool.entries import Array, Prediction
-from cptool.errors import CptoolError
 from cptool.kernels import scales as kernels
 from cptool.kernels.scales import CENTRE, COUNT, ENOUGH, ORIGIN, SCALE, SQUARES, SUM
 
 _NEAR_ONE = 8
 _CHANCE = 1e-6
 _TINIEST = 2.0**-480  # its square is still a float
-_SORTED_RUN = 1000
 
 
 class VariableScales:
@@ -83,9 +81,6 @@ class Scale:
 
     def revise(self, batch: Array) -> None:
         """Adopt a scale that fits all values so far, the last of which are `batch`."""
-
-    def refuse_if_sorted(self, batch_size: int) -> None:
-        """Refuse an order of values from which a scale cannot be found in one pass."""
 
 
 class PowerOfTwo(Scale):
@@ -176,13 +171,3 @@ class RunningMoments(Scale):
             state[ORIGIN] = middle
             state[SUM] = tamed.sum() + constants * constant
             state[SQUARES] = np.square(tamed).sum() + constants * constant**2
-
-    def refuse_if_sorted(self, batch_size: int) -> None:
-        """Noise makes real data, trends included, step both ways. Sorted data step only one way."""
-        count, (rises, falls, first_change) = self.state[COUNT], self.state[kernels.RISES :]
-        one_way = min(rises, falls) < 0.01 * max(rises, falls)
-        if one_way and count > batch_size and count - first_change > _SORTED_RUN:
-            raise CptoolError(
-                "the entries are sorted by value, and one pass cannot learn from that order; "
-                "use `cptool fit`, or shuffle them first"
-            )

@@ -48,6 +48,8 @@ class Method(ABC):
     """Whether it reads `Cells.time`, and not time as one more mode."""
     one_pass: ClassVar[bool] = False
     """Whether `fit` visits each entry once, so that their order matters."""
+    bears_sorted_ids: ClassVar[bool] = False
+    """Whether `stream` may give it a file that is sorted by an id, unshuffled."""
     tool_seconds: float | None = None
     """For a wrapper of another tool: that tool's own training time, which `bench` then reports."""
 

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
+from cptool.data.arrays import to_arrow
 from cptool.data.columns import Schema
 from cptool.data.rows import Rows
 from cptool.data.times import format_time
@@ -18,22 +21,26 @@ from cptool.methods.contract import Method, State
 from cptool.methods.registry import method_class
 from cptool.methods.settings import Settings
 from cptool.model.encoder import Encoder, under
+from cptool.model.history.history import History
 from cptool.model.learner import Learner
-from cptool.model.training.bookmarks import Bookmark
 from cptool.model.training.fit_record import FitRecord
+from cptool.model.training.ordering import OrderGuard
 
 
 @dataclass(eq=False)
 class Model:
-    """`bookmarks` say where the entries that it has learned from came from."""
+    """Its `history` knows the rows that it has learned again."""
 
     name: str
     learner: Learner
     encoder: Encoder
-    bookmarks: list[Bookmark] = field(default_factory=list)
+    history: History = field(default_factory=History)
     stamps: dict[Path, bytes] = field(default_factory=dict)
     """Of the files that it was loaded from or saved to, as they were then."""
     fitted: FitRecord | None = None
+    _order: OrderGuard = field(default_factory=OrderGuard, init=False)
+    _singles: list[float] = field(default_factory=list, init=False)  # each one's nodes and value
+    _most_singles = 2**14
 
     @property
     def record(self) -> FitRecord | None:
@@ -78,13 +85,44 @@ class Model:
         self.encoder.count(entries.index if held is None else entries.index[~held])
         return forecast
 
+    def learn_one(self, index: list[int], value: float) -> None:
+        """See `Learner.learn_one`. The history gets such entries many at a time."""
+        self.learner.learn_one(index, value)
+        self.encoder.count_one(index)
+        self._singles += (*index, value)
+        if len(self._singles) > self._most_singles:
+            self._record_singles()
+
+    def _record_singles(self) -> None:
+        if self._singles:
+            *nodes, value = np.array(self._singles, float).reshape(-1, self.encoder.order + 1).T
+            ids = [
+                self.encoder.labels(k).take(to_arrow(it.astype(int))) for k, it in enumerate(nodes)
+            ]
+            self.history.record_whole(Rows(ids, value), marked=False)
+            # Listing the labels takes as long as there are nodes.
+            self._singles, self._most_singles = [], max(self._most_singles, *self.encoder.shape)
+
     @contextmanager
     def changing(self, rows: Rows, learning: bool = True) -> Iterator[Entries]:
         """Encode rows for a change that either finishes or leaves the model as it was."""
         with undone_on_error(self.encoder.forget_uncounted):
             entries = self.encoder.encode(rows)
             with undone_on_error(self.learner.undo_point(entries if learning else None)):
+                if learning:
+                    self.require_unsorted(entries)
                 yield entries
+        self.history.record_whole(rows)
+
+    def require_unsorted(self, entries: Entries) -> None:
+        if not self.method.timed:
+            self._order.check(entries.value, self.learner.online.batch_size)
+
+    def has_learned_all_of(self, other: "Model") -> bool:
+        """False if that is not certain."""
+        self._record_singles()
+        recorded = other.history.sketch.rows >= other.entries
+        return recorded and self.history.includes(other.history)
 
     def header(self) -> dict[str, Any]:
         """All but the arrays, as JSON can hold it."""
@@ -94,12 +132,14 @@ class Model:
             "columns": self.schema.to_json(),
             "log": self.log,
             "entries": self.entries,
-            "bookmarks": [asdict(bookmark) for bookmark in self.bookmarks],
+            **self.history.header(),
         }
 
     def state(self) -> State:
+        self._record_singles()
         parts: Sequence[tuple[str, State]] = (
             ("encoder", self.encoder.state()),
+            ("history", self.history.state()),
             ("scaling", self.learner.state()),
             ("method", self.method.state()),
             ("fit", self.record.state() if self.record else {}),
@@ -115,9 +155,9 @@ class Model:
         learner = Learner(method, header["log"])
         learner.restore(under("scaling/", state))
         learner.method.restore(under("method/", state))
-        bookmarks = [Bookmark(**fields) for fields in header["bookmarks"]]
         fitted = FitRecord.restored(header["entries"], under("fit/", state))
-        return cls(header["method"], learner, encoder, bookmarks, fitted=fitted)
+        (history := History()).restore(header, under("history/", state))
+        return cls(header["method"], learner, encoder, history, fitted=fitted)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Copies, such as those that scikit-learn sends between processes, leave kernels behind.

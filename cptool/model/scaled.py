@@ -56,8 +56,6 @@ class Scaled:
         learned = entries if held is None else entries[~held]
         value = scaling.learn_variables(learned, method.batch_size)
         segments = scaling.segments(value, method.batch_size)
-        if not method.timed:
-            scaling.overall.refuse_if_sorted(method.batch_size)
         if any(segment.change for segment in segments):
             method.admit(learned)  # no later segment may be refused once the method has changed
         places = range(len(entries)) if held is None else np.flatnonzero(~held)

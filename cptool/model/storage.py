@@ -66,14 +66,9 @@ def _require_loadable(model: Model, header: dict[str, Any], state: State, path: 
 def _remove_if_superseded(path: Path, model: Model) -> None:
     """Remove a model whose entries `model` has all learned, so that copies do not pile up."""
     with suppress(CptoolError, MemoryError):
-        if _supersedes(model, load_model(path, model.name)):
+        if model.has_learned_all_of(load_model(path, model.name)):
             path.unlink()
             logger.info(f"Removed {path}, as this model has learned all of its entries.")
-
-
-def _supersedes(model: Model, other: Model) -> bool:
-    marked = sum(bookmark.rows for bookmark in other.bookmarks) == other.entries
-    return marked and all(bookmark in model.bookmarks for bookmark in other.bookmarks)
 
 
 def load_model(path: PathLike, method: str | None = None) -> Model:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from cptool.data.splits import at_random, by_outage, by_time, held_out
+from cptool.data.splits import at_random, by_outage, by_time
 from cptool.errors import CptoolError
 
 TIME = np.arange(100)[::-1] // 7
@@ -49,11 +49,3 @@ def test_an_outage_hides_whole_runs_of_single_series():
 def test_a_split_with_an_empty_side_is_refused(divide):
     with pytest.raises(CptoolError):
         divide()
-
-
-def test_held_out_rows_do_not_depend_on_the_blocks():
-    whole = held_out(0, 100_000, 0.1, seed=3)
-    parts = [held_out(0, 777, 0.1, 3), held_out(777, 100_000 - 777, 0.1, 3)]
-    assert (np.concatenate(parts) == whole).all()
-    assert whole.mean() == pytest.approx(0.1, abs=0.005)
-    assert (whole != held_out(0, 100_000, 0.1, seed=4)).any()

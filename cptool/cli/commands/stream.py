@@ -34,7 +34,7 @@ def stream(
         typer.Option(metavar="SECONDS", min=0, help="How often to write MODEL.checkpoint."),
     ] = 60,
     again: Annotated[
-        bool, typer.Option("--again", help="Learn even from data that the resumed model has read.")
+        bool, typer.Option("--again", help="Learn even from rows that were read before.")
     ] = False,
     *,
     columns: ColumnOptions,
@@ -60,13 +60,12 @@ def stream(
         for path in dict.fromkeys(filter(None, (resume, save))):
             _name_unused(checkpoint_path(path), resumed)
         if resumed:
-            wanted, timed = columns_for(resumed, wanted), resumed.method.timed
+            wanted = columns_for(resumed, wanted)
         else:
             spec = spec.defaulting_to(DEFAULT_STREAM)
-            timed = spec.kind.timed
-        source = open_source(sources, wanted, data.data_dir, data.mirror, by_time=timed)
+        source = open_source(sources, wanted, data.data_dir, data.mirror)
         test = open_test(score, source.schema, columns, data)
-        run = Stream(source.rows(), source.schema, spec, resumed, score.holdout, again)
+        run = Stream(source.inputs(), source.schema, spec, resumed, score.holdout, again)
         with _stopping_on_signals(run) as received:
             outcome = _run(run, source, save, checkpoint_every)
             if received:

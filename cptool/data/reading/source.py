@@ -1,8 +1,10 @@
 """The one way in: data sets, files and standard input as a stream of rows."""
 
+import itertools
 import logging
 import os
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from cptool.data.columns import Columns
@@ -11,7 +13,7 @@ from cptool.data.formats.partitions import partition_names, parts_of
 from cptool.data.missing_codes import CodeFinder
 from cptool.data.reading.merging import merged_by_time
 from cptool.data.reading.reader import Reader
-from cptool.data.rows import Block, Rows
+from cptool.data.rows import Block, Input, Rows
 from cptool.errors import CptoolError
 
 logger = logging.getLogger("cptool")
@@ -37,7 +39,7 @@ class Source:
         self.schema = self._unread.schema
         self._first_columns, self._columns = columns, self.schema.columns(columns)
         self._by_time = by_time and bool(self.schema.time) and len(files) > 1
-        self._reading = [self._unread]
+        self._reading = {0: self._unread}
         self._finished = 0
         self._remarked: set[str] = set()
         if self._unread.layout.guessed:
@@ -45,26 +47,35 @@ class Source:
 
     @property
     def fraction_read(self) -> float | None:
-        fractions = [reader.table.fraction_read for reader in self._reading]
+        fractions = [reader.table.fraction_read for reader in list(self._reading.values())]
         known = [fraction for fraction in fractions if fraction is not None]
         return (self._finished + sum(known)) / len(self.files) if known == fractions else None
 
-    def rows(self) -> Iterator[Rows]:
-        """The readings, with missing values skipped and counted."""
-        codes = CodeFinder(self.schema.value, self._columns.missing)
-        if self._by_time:
-            self._reading, self._finished = list(map(self._open, range(len(self.files)))), 0
-            yield from merged_by_time([reader.rows(codes) for reader in self._reading])
-        else:
-            for reader in self._one_by_one():
+    def inputs(self) -> list[Input]:
+        """Each file's readings, with missing values skipped and counted."""
+        codes, self._finished = CodeFinder(self.schema.value, self._columns.missing), 0
+
+        def read(number: int) -> Iterator[Rows]:
+            with self._opened(number) as reader:
                 yield from reader.rows(codes)
-        self._remark(codes.remarks() + codes.remarks_on_dead_columns())
+            if self._finished == len(self.files):
+                self._remark(codes.remarks() + codes.remarks_on_dead_columns())
+
+        return [
+            Input("standard input" if name == "-" else name, read(number), _is_pipe(name))
+            for number, name in enumerate(self.files)
+        ]
+
+    def rows(self) -> Iterator[Rows]:
+        streams = [it.rows for it in self.inputs()]
+        return merged_by_time(streams) if self._by_time else itertools.chain.from_iterable(streams)
 
     def tables(self) -> Iterator[Block]:
         """Every row as it was written, file after file."""
-        codes = CodeFinder(self.schema.value, self._columns.missing)
-        for reader in self._one_by_one():
-            yield from reader.blocks(codes)
+        codes, self._finished = CodeFinder(self.schema.value, self._columns.missing), 0
+        for number in range(len(self.files)):
+            with self._opened(number) as reader:
+                yield from reader.blocks(codes)
 
     def all_rows(self) -> Rows:
         if not any(parts := list(self.rows())):
@@ -78,16 +89,18 @@ class Source:
                 self._remarked.add(remark)
                 logger.warning(remark)
 
-    def _one_by_one(self) -> Iterator[Reader]:
-        for number in range(len(self.files)):
-            self._reading, self._finished = [self._open(number)], number
-            yield self._reading[0]
+    @contextmanager
+    def _opened(self, number: int) -> Iterator[Reader]:
+        self._reading[number] = reader = self._open(number)
+        yield reader
+        self._reading.pop(number, None)
+        self._finished += 1
 
     def _open(self, number: int) -> Reader:
         name = self.files[number]
         if number:
             return Reader(name, self._columns, self._partitions)
-        if self._unread is None and (name == "-" or not Path(name).is_file()):
+        if self._unread is None and _is_pipe(name):
             raise CptoolError("a pipe can be read only once; save it to a file first")
         reader, self._unread = self._unread, None
         return reader or Reader(name, self._first_columns, self._partitions)
@@ -119,6 +132,10 @@ def open_source(
     parts = [part for name in files for part in (parts_of(name) if _is_folder(name) else [name])]
     partitions = partition_names(parts, files)
     return Source(parts, columns or Columns(), by_time, list(filter(None, datasets)), partitions)
+
+
+def _is_pipe(name: str) -> bool:
+    return name == "-" or not Path(name).is_file()
 
 
 def _is_folder(name: str) -> bool:

@@ -39,6 +39,8 @@ class FullFilter(StreamingMethod, Posterior):
     noises = CASES
     units = Units.STANDARDISED
     default_batch_size = 65_536
+    bears_sorted_ids = True
+    has_biases = True
 
     def __init__(self, order: int, settings: Settings, variable_mode: int | None = None) -> None:
         super().__init__(order, settings, variable_mode)

@@ -1,16 +1,18 @@
 """Fitting a new model to data at rest."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
 from cptool.data.columns import Schema
-from cptool.data.rows import Rows
+from cptool.data.rows import Input, Rows
 from cptool.data.spill import Spill
 from cptool.errors import CptoolError
 from cptool.methods.registry import DEFAULT_FIT, DEFAULT_TIME_FIT, METHODS
 from cptool.model.encoder import Encoder
+from cptool.model.history.history import History
+from cptool.model.history.inputs import Inputs
 from cptool.model.spec import Spec
 from cptool.model.training.batching import Batcher
 from cptool.model.training.fit_record import fit_and_record
@@ -24,12 +26,14 @@ PART_SIZE = 2**20
 
 
 def fit_rows(
-    stream: Iterator[Rows], schema: Schema, spec: Spec, holdout: float | None = None
+    inputs: Sequence[Input], schema: Schema, spec: Spec, holdout: float | None = None
 ) -> Outcome:
     """Read all the rows, fit the spec's method to them, and score those held out."""
-    unpaused = (replace(rows, paused=False) for rows in stream)  # nothing is waiting for an answer
-    batcher = Batcher(unpaused, holdout, spec.settings().seed)
+    tagged = Inputs(inputs, history := History(), spec.settings().seed)
+    # Nothing is waiting for an answer, so pauses do not matter.
+    batcher = Batcher(tagged, (replace(rows, paused=False) for rows in tagged.rows()), holdout)
     spec = replace(spec, method=_method_at_rest(spec, schema, batcher))
+    tagged.held = 0.0 if spec.kind.timed else holdout or 0.0
     encoder, parts, test = spec.encoder(schema), Parts(), Spill[Rows]() if holdout else None
     scaling = spec.learner(encoder).scaling  # refuses what does not apply, before reading
     for chunk in batcher.chunks(PART_SIZE):
@@ -47,7 +51,8 @@ def fit_rows(
     refit = partial(spec.learner, encoder, rank=model.rank or 1, device=None, scheduler=None)
     model.fitted = fit_and_record(model.learner, parts, encoder.shape, refit)
     outcome = Outcome(model, parts.entries, batcher.skipped, model.learner.seconds)
-    batcher.leave_bookmark(model)
+    tagged.leave_marks(finished=True)
+    model.history = history
     batcher.remark_on_values(model)
     if test is not None:
         outcome.test_on(test)

@@ -3,17 +3,19 @@
 import itertools
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from cptool.data.columns import Schema
-from cptool.data.rows import Rows
+from cptool.data.rows import Input, Rows
 from cptool.data.spill import Spill
 from cptool.entries import Array, Entries
 from cptool.errors import CptoolError
 from cptool.metrics.registry import Scorer
+from cptool.model.history.history import History
+from cptool.model.history.inputs import Inputs
 from cptool.model.model import Model
 from cptool.model.queries.matching import Matches
 from cptool.model.spec import Spec
@@ -41,7 +43,7 @@ class _Work(NamedTuple):
 
 
 class Stream:
-    """One run over `rows`, into a new model or on from a `resumed` one.
+    """One run over `inputs`, into a new model or on from a `resumed` one.
 
     Rows are read and encoded on another thread. The result is the same as on one.
 
@@ -50,25 +52,29 @@ class Stream:
     holdout
         The share of entries to test on, and not learn from.
     again
-        Whether to learn from rows that the resumed model has read before.
+        Whether to learn from rows that the model, or an earlier input, has had.
     """
 
     def __init__(
         self,
-        rows: Iterator[Rows],
+        inputs: Sequence[Input],
         schema: Schema,
         spec: Spec,
         resumed: Model | None = None,
         holdout: float | None = None,
         again: bool = False,
     ) -> None:
-        seed = (resumed.method.settings if resumed else spec.settings()).seed
-        self._batcher = Batcher(rows, holdout, seed)
         if resumed:
             spec.check_against(resumed)
-            if not again:
-                self._batcher.skip_learned(resumed)
+        seed = (resumed.method.settings if resumed else spec.settings()).seed
+        kind = type(resumed.method) if resumed else spec.kind
+        history = resumed.history if resumed else History()
+        self._inputs = Inputs(inputs, history, seed, streamed_into=kind, sift=not again)
+        # Entries held out in time could not be learned later, so they count as read.
+        self._inputs.held = 0.0 if kind.timed else holdout or 0.0
+        self._batcher = Batcher(self._inputs, self._inputs.rows(), holdout)
         self.model = resumed or start_stream(spec, schema, self._batcher.sample)
+        self.model.history = history
         self.outcome = Outcome(self.model, scorer=Scorer() if holdout else None)
         self.stopping = False
         """Set it, from a signal handler for one, to end the run at a batch boundary."""
@@ -121,7 +127,7 @@ class Stream:
         with reader.paused() as waiting:
             for work in waiting:
                 self._learn(work)
-            self._batcher.leave_bookmark(self.model)
+            self._inputs.leave_marks(reader.finished and not self.stopping and not reader.failure)
             self.outcome.skipped = self._batcher.skipped
             use(self.model)
 
@@ -138,6 +144,8 @@ class Stream:
 
     def _learn(self, work: _Work) -> None:
         (entries, held), outcome, before = work, self.outcome, self.model.learner.seconds
+        if self._inputs.live:
+            self.model.require_unsorted(entries)
         forecast = self.model.learn(entries, held)
         outcome.seconds += (seconds := self.model.learner.seconds - before)
         pace = len(entries) / max(seconds, 1e-9)

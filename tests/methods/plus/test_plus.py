@@ -124,17 +124,15 @@ def test_a_constant_first_batch_does_no_lasting_harm(spread):
 
 
 @pytest.mark.parametrize("sign", [1, -1])
-def test_a_stream_sorted_by_value_is_refused_and_fit_takes_it(sign):
+def test_fit_takes_entries_sorted_by_value(sign):
     train, test = split()
     in_order = train[np.argsort(sign * train.value)]
-    with pytest.raises(CptoolError, match="cptool fit"):
-        fitted(BSCPPlus, in_order, batch_size=4096)
     method = learner(BSCPFit, batch_size=4096)
     method.fit(Parts(*in_order.batches(5000)))
     assert error(method, test) == pytest.approx(error(fitted(BSCPFit, train), test), rel=0.02)
 
 
-def test_a_steep_trend_is_not_taken_for_sorting():
+def test_a_steep_trend_is_followed():
     rng, days = np.random.default_rng(0), np.arange(50_000) // 50
     index = np.column_stack([rng.integers(20, size=len(days)), days])
     trend = Entries(index=index, value=days + rng.normal(size=len(days)))

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cptool import CptoolError
-from cptool.data.rows import rows_from_python
-from cptool.data.splits import held_out
+from cptool.data.rows import Input, rows_from_python
 from cptool.library.frames import schema_of
+from cptool.model.history.tags import Tagger, held_out
 from cptool.model.spec import Spec
 from cptool.model.training import fitting, parts
 from cptool.model.training.streaming import Stream
@@ -24,8 +24,12 @@ RATINGS = as_rows(ratings(6000, (900, 20, 4))[MODES], ratings(6000, (900, 20, 4)
 SENSORS = as_rows(sensors(400).iloc[:, :2], sensors(400).iloc[:, 2:], "time")
 
 
+def pipe(parts):
+    return [Input("-", iter(parts), live=True)]
+
+
 def blocks(rows, size):
-    return (rows[start : start + size] for start in range(0, len(rows), size))
+    return pipe(rows[start : start + size] for start in range(0, len(rows), size))
 
 
 def stream(data, size=10**6, method="bscp-plus", batch_size=100, stop=None, **more):
@@ -47,9 +51,10 @@ def test_how_the_reader_cuts_its_blocks_changes_nothing(size, batch_size, holdou
 
 def test_the_threaded_run_equals_plain_calls():
     run, (rows, _) = stream(RATINGS, 700, holdout=0.25), RATINGS
-    plain, training = copy.deepcopy(run.model), rows[~held_out(0, len(rows), 0.25, 0)]
+    plain, training = copy.deepcopy(run.model), rows[~held_out(Tagger().tag(rows).tags, 0.25, 0)]
     means = plain.learn(plain.encoder.encode(training)).mean
     outcome = run.run()
+    plain.history = outcome.model.history
     assert same_state(outcome.model, plain)
     assert outcome.running_rmse == pytest.approx(np.sqrt(np.mean((means - training.value) ** 2)))
     assert outcome.entries + outcome.scorer.count == len(rows)
@@ -87,7 +92,7 @@ def test_a_stop_survives_the_failure_of_what_feeds_it():
         run.stopping = True
         raise CptoolError("the input ends in the middle")
 
-    run = Stream(cut_off(), schema, Spec("bscp2", {"rank": 3}))
+    run = Stream(pipe(cut_off()), schema, Spec("bscp2", {"rank": 3}))
     assert run.run().entries == 200
 
 
@@ -107,14 +112,14 @@ def test_data_that_changed_after_it_was_read_is_refused():
     edited.value[500] += 1
     for other in (edited, rows[:500]):
         with pytest.raises(CptoolError, match="--again"):
-            stream((other, schema), resumed=model)
+            stream((other, schema), resumed=model).run()
 
 
 def test_a_pause_closes_the_batch():
     rows, schema = RATINGS
     first, counts = rows[:7], []
     first.paused = True
-    Stream(iter([first, rows[7:20]]), schema, Spec("bscp-plus", {"rank": 3})).run(
+    Stream(pipe([first, rows[7:20]]), schema, Spec("bscp-plus", {"rank": 3})).run(
         watch=lambda outcome: counts.append(outcome.entries)
     )
     assert counts == [7, 20]

@@ -1,0 +1,69 @@
+"""All that a model keeps of the rows that it has learned. It takes about 1 MB at most."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+from cptool.data.rows import Rows
+from cptool.entries import Array
+from cptool.kernels.tags import KEY
+from cptool.model.encoder import under
+from cptool.model.history.bookmarks import Bookmark
+from cptool.model.history.marks import Mark, Matcher
+from cptool.model.history.sketch import Sketch
+from cptool.model.history.tags import Tagger
+from cptool.model.history.timeline import Timeline
+
+MOST_MARKS = 1000
+_BLOCK = 2**15  # so that the tags stay in the cache
+
+
+class History:
+    def __init__(self) -> None:
+        self.marks: list[Mark] = []
+        self.bookmarks: list[Bookmark] = []
+        self.sketch, self.timeline = Sketch(), Timeline()
+
+    def __bool__(self) -> bool:
+        return bool(self.marks or self.sketch.rows)
+
+    def record(self, tags: Array, time: Array | None) -> None:
+        self.sketch.add(tags)
+        if time is not None:
+            self.timeline.add(time, tags[KEY])
+
+    def record_whole(self, rows: Rows, marked: bool = True) -> None:
+        """An input that was learned in one call; or if not `marked`, rows from many calls."""
+        tagger, matcher = Tagger(), Matcher([])
+        for start in range(0, len(rows), _BLOCK):
+            block = tagger.tag(rows if len(rows) <= _BLOCK else rows[start : start + _BLOCK])
+            self.record(block.tagged, block.time)
+            matcher.read(block.tagged)
+        if marked and len(rows) and (mark := matcher.mark(0.0)) not in self.marks:
+            self.marks = [*self.marks[1 - MOST_MARKS :], mark]
+
+    def includes(self, other: "History") -> bool:
+        """Whether each input of `other` began one of its own, and it has all their sampled rows."""
+        rows = {mark.first: mark.rows for mark in sorted(self.marks)}
+        longer = all(rows.get(mark.first, 0) >= mark.rows for mark in other.marks)
+        paired = self.sketch.paired(other.sketch, "singles")
+        return longer and paired.shared == paired.new.sum()
+
+    def frozen(self) -> "History":
+        return copy.deepcopy(self)
+
+    def header(self) -> dict[str, Any]:
+        return {
+            "marks": [mark._asdict() for mark in self.marks],
+            "bookmarks": [bookmark._asdict() for bookmark in self.bookmarks],
+        }
+
+    def state(self) -> dict[str, Array]:
+        parts = {"sketch": self.sketch.state(), "timeline": self.timeline.state()}
+        return {f"{part}/{name}": parts[part][name] for part in parts for name in parts[part]}
+
+    def restore(self, header: Mapping[str, Any], state: Mapping[str, Array]) -> None:
+        self.marks = [Mark(**fields) for fields in header["marks"]]
+        self.bookmarks = [Bookmark(**fields) for fields in header["bookmarks"]]
+        self.sketch.restore(under("sketch/", state))
+        self.timeline.restore(under("timeline/", state))

@@ -1,0 +1,155 @@
+"""A run's inputs as one stream of new rows, and the marks that say how far it has got."""
+
+import itertools
+import logging
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from cptool.data.reading.merging import merged_by_time
+from cptool.data.rows import Input, Rows
+from cptool.entries import Array
+from cptool.kernels.tags import PLACE, POSITION_BITS, SHUFFLED
+from cptool.methods.contract import Method
+from cptool.model.history.bookmarks import past_bookmarks
+from cptool.model.history.history import MOST_MARKS, History
+from cptool.model.history.marks import Matcher
+from cptool.model.history.sieve import Sieve, strike_windows
+from cptool.model.history.tags import Tagger, lots, positions
+from cptool.model.training.ordering import flagging_sorted, shuffling_flagged
+
+logger = logging.getLogger("cptool")
+
+_MOST_HELD_BACK = 2**22  # of a pipe that never pauses
+
+
+class Inputs:
+    """Tags the rows of `inputs`, and with `sift` leaves out those that `history` has.
+
+    They are merged by time, or shuffled if sorted, as the method they are `streamed_into` needs.
+    """
+
+    def __init__(
+        self,
+        inputs: Sequence[Input],
+        history: History,
+        seed: int,
+        *,
+        sift: bool = False,
+        streamed_into: type[Method] | None = None,
+    ) -> None:
+        self._inputs, self._history, self.seed = inputs, history, seed
+        self._kind, self._sift = streamed_into, sift
+        self.held = 0.0
+        """The share of rows that the run leaves for a later one to learn."""
+        self._before, self._earlier_inputs = history.frozen(), History()
+        self._matchers: dict[int, Matcher] = {}
+        self._last: dict[int, Array] = {}  # the tags of each input's last row taken in order
+        self._drawn: int | None = None
+        self._bookmarked = 0
+
+    @property
+    def live(self) -> bool:
+        return any(it.live for it in self._inputs)
+
+    def rows(self) -> Iterator[Rows]:
+        numbers = range(len(self._inputs))
+        if not self._sift or not (self._before or len(numbers) > 1):
+            streams = [self._tagged(number) for number in numbers]
+        elif self.live or not self._before.timeline.periods.counts.size:
+            streams = [self._sifted(number) for number in numbers]
+        else:  # windows may add up only together
+            streams = self._new_rows([next(self._held_back(number)) for number in numbers], numbers)
+        merging = self._kind and self._kind.timed and len(streams) > 1
+        stream = merged_by_time(streams) if merging else itertools.chain.from_iterable(streams)
+        stream = past_bookmarks(stream, self._before.bookmarks * self._sift, self._skip)
+        yield from shuffling_flagged(stream, self.seed)
+        _remark_on_skipped(self._bookmarked, "this input")
+
+    def _tagged(self, number: int) -> Iterator[Rows]:
+        marks = (self._before.marks + self._earlier_inputs.marks) * self._sift
+        tagger, matcher = Tagger(number), Matcher(marks)
+        self._matchers[number] = matcher
+        stream: Iterator[Rows] = map(tagger.tag, self._inputs[number].rows)
+        if self._kind and not self._kind.timed and not self.live:
+            stream = flagging_sorted(stream, len(self._inputs) > 1, not self._kind.bears_sorted_ids)
+        for rows in stream:
+            matcher.read(rows.tagged)
+            yield rows
+        self._earlier_inputs.marks.append(matcher.mark(0.0))
+
+    def _held_back(self, number: int) -> Iterator[Sieve]:
+        """A whole file, or as much of a pipe as comes before a pause."""
+        name, _, live = self._inputs[number]
+        sieve = Sieve(name)
+        for rows in self._tagged(number):
+            sieve.add(rows)
+            due = live and (rows.paused or sieve.size >= _MOST_HELD_BACK) and sieve.size
+            if due and not self._matchers[number].undecided:
+                sieve.paused = rows.paused
+                yield sieve
+                sieve = Sieve(name)
+        yield sieve
+
+    def _sifted(self, number: int) -> Iterator[Rows]:
+        for sieve in self._held_back(number):
+            yield from self._new_rows([sieve], [number])[0]
+
+    def _new_rows(self, sieves: list[Sieve], numbers: Sequence[int]) -> list[Iterator[Rows]]:
+        for sieve, number in zip(sieves, numbers, strict=True):
+            sieve.strike_matches(list(self._matchers[number].matches.values()), self.seed)
+        strike_windows(sieves, self._before)
+        for sieve, number in zip(sieves, numbers, strict=True):
+            sieve.refuse_overlap(self._before, "that the model has learned")
+            if number:
+                strike_windows([sieve], self._earlier_inputs)
+                sieve.refuse_overlap(self._earlier_inputs, "in the files named before it")
+            if number < len(self._inputs) - 1:
+                sieve.record(self._earlier_inputs)
+            _remark_on_skipped(sieve.struck, sieve.name)
+        return [iter(sieve) for sieve in sieves]
+
+    def _skip(self, rows: Rows) -> None:
+        self._bookmarked += len(rows)
+        rows.tagged[PLACE] &= SHUFFLED - 1
+        self.taken(rows, None)
+
+    def taken(self, rows: Rows, held: Array | None) -> None:
+        """Note that these rows, but for the `held` ones, are learned by the next `leave_marks`."""
+        if not len(rows):
+            return
+        tags, time = rows.tagged, rows.time
+        if held is None or not self.held:
+            self._history.record(tags, time)
+        else:
+            self._history.record(tags[:, ~held], None if time is None else time[~held])
+        if tags[PLACE, -1] >= SHUFFLED:
+            self._drawn = int(lots(tags[:, -1:], self.seed)[0])
+            tags = tags[:, tags[PLACE] < SHUFFLED]
+        backwards = tags[PLACE, ::-1] if len(self._inputs) > 1 else tags[PLACE, -1:]
+        numbers = (backwards >> POSITION_BITS).astype(np.uint32)
+        for number, back in zip(*np.unique(numbers, return_index=True), strict=True):
+            self._last[int(number)] = tags[:, -1 - back].copy()
+
+    def leave_marks(self, finished: bool) -> None:
+        marks, outdone = [], set()
+        all_read = finished or self._drawn is not None
+        for number in sorted(self._matchers if all_read else self._last):
+            matcher, last = self._matchers[number], self._last.get(number)
+            mark = matcher.mark(self.held, None if all_read else last)
+            if all_read and not finished:
+                in_order = 0 if last is None else int(positions(last[:, None])[0]) + 1
+                mark = mark._replace(in_order=in_order, drawn=self._drawn)
+            marks += [mark] * bool(mark.rows)
+            outdone |= {
+                it.mark
+                for it in list(matcher.matches.values())
+                if not it.start and mark.covers(it.mark)
+            }
+        kept = [mark for mark in self._before.marks if mark not in outdone]
+        self._history.marks = list(dict.fromkeys([*kept, *marks]))[-MOST_MARKS:]
+
+
+def _remark_on_skipped(count: int, name: str) -> None:
+    if count:
+        logger.info(f"{count:,} entries of {name} were read before; they are skipped.")
