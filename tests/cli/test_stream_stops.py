@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from functools import partial
 
 import pytest
 
@@ -29,7 +30,8 @@ def waiting_on_a_pipe(folder, entries=1000):
     """A run that has learned from the first entries of all.csv, and waits for more."""
     line = [*COMMAND, "-", *OPTIONS, "--save", "m", "--checkpoint-every", "0", "--json"]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen(line, text=True, **pipes) as run:
+    heed_hangups = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)  # even under nohup
+    with subprocess.Popen(line, text=True, preexec_fn=heed_hangups, **pipes) as run:
         try:
             run.stdin.writelines((folder / "all.csv").read_text().splitlines(True)[: entries + 1])
             run.stdin.flush()

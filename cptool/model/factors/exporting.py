@@ -44,5 +44,5 @@ def _holds_weights(path: Path) -> bool:
 
     with suppress(OSError, ValueError):
         table = dataset(path, format=path.suffix[1:]).head(1)
-        return table.column_names == ["term", "weight"] and table[0].to_pylist() == ["centre"]
+        return table.column_names[:2] == ["term", "weight"] and table[0].to_pylist() == ["centre"]
     return False
