@@ -1,8 +1,10 @@
 """The methods that `bench` can run: the registered ones, its own baselines, and the user's."""
 
+import copyreg
 import pkgutil
 import sys
 from contextlib import suppress
+from functools import cached_property
 from modulefinder import ModuleFinder
 from pathlib import Path
 
@@ -43,6 +45,8 @@ def usual_contenders(timed: bool, ranking: bool) -> list[str]:
 
 def send_by_value(name: str) -> None:
     """Have a user's method travel with its code, to workers that lack its files."""
+    # Before Python 3.12 it holds a lock, which cannot be pickled.
+    copyreg.pickle(cached_property, lambda it: (type(it), (it.func,), {"attrname": it.attrname}))
     for module in _own_modules(name).keys() & sys.modules.keys():
         cloudpickle.register_pickle_by_value(sys.modules[module])
 
