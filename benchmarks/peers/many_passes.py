@@ -112,7 +112,7 @@ class Surprise(Peer):
 
 
 class MyFM(Peer):
-    """Gibbs sampling, which is three times as fast on rows that are sorted."""
+    """Gibbs sampling, which is much quicker on rows that are sorted."""
 
     uses = frozenset({"rank", "seed", "sweeps"})
     burn_in = 0.3

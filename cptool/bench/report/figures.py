@@ -110,17 +110,24 @@ def time_by_rank(rows: pd.DataFrame, metric: str) -> Figure | None:
     rows = _timed(rows).dropna(subset=["rank", "score"])
     if views.is_streaming(rows).any():
         rows = rows[views.is_streaming(rows)]
-    # Where some test shares were run on every data set, those alone are drawn, with their methods.
+    rows = _titled(rows)
+    groups = style.readable_groups(rows)
+    if (rows.groupby("dataset")["test_ratio"].nunique() > 1).any():
+        groups = [
+            (f"{title} test share {share:g}".strip().capitalize(), group)
+            for share, results in _at_common_shares(rows).groupby("test_ratio")
+            for title, group in style.readable_groups(results)
+        ]
+    return _banded(groups, _rank_panel(rows, SECONDS))
+
+
+def _at_common_shares(rows: pd.DataFrame) -> pd.DataFrame:
+    """The test shares that were run on every data set, and the methods that have them all."""
     shared = rows.groupby("test_ratio")["dataset"].transform("nunique") == rows["dataset"].nunique()
-    rows = _titled(rows[shared] if shared.any() else rows)
+    rows = rows[shared] if shared.any() else rows
     cases = rows["panel"] + rows["test_ratio"].astype(str)
     everywhere = cases.groupby(rows["label"]).transform("nunique") == cases.nunique()
-    groups = [
-        (f"{title} test share {ratio:g}".strip().capitalize(), group)
-        for ratio, results in (rows[everywhere] if everywhere.any() else rows).groupby("test_ratio")
-        for title, group in style.readable_groups(results)
-    ]
-    return _banded(groups, _rank_panel(rows, SECONDS))
+    return rows[everywhere] if everywhere.any() else rows
 
 
 def _against_nodes(rows: pd.DataFrame, name: str) -> Figure | None:

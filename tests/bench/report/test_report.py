@@ -160,3 +160,8 @@ def test_main_table(tmp_path):
         "| ct-cp | n/a |",
         "| biases | 0.900 |",
     ]
+
+
+def test_data_sets_with_their_own_test_shares_stand_side_by_side(tmp_path):
+    rows = repeats("bscp1", [0.5]) + repeats("post", [0.5], dataset="e", test_ratio=0.1)
+    assert legends(drawn("time-by-rank", rows, tmp_path)) == [["bscp1", "post"]]
