@@ -12,6 +12,7 @@ from cptool.text import printable
 # What fits a page of a plain article, in small type.
 _MOST_LINES, _MOST_COLUMNS, _LETTERS_ACROSS = 28, 5, 90
 _LONGEST_HEADING, _LONGEST_CELL = 14, 40  # longer ones wrap
+_SHORTEST_CELL = 10  # a short word cannot wrap, so it needs more than its share
 _FLOATS_AT_ONCE = 12  # LaTeX stops when too many are waiting for a place
 
 
@@ -80,7 +81,7 @@ def _letters(lines: list[list[tuple[str, str]]]) -> list[int]:
     """The room that each column asks for."""
     limits = [_LONGEST_HEADING, *[_LONGEST_CELL] * (len(lines) - 1)]
     return [
-        2 + max(min(len(plain), most) for (plain, _), most in zip(column, limits, strict=True))
+        2 + max(_SHORTEST_CELL, *map(min, (len(plain) for plain, _ in column), limits))
         for column in zip(*lines, strict=True)
     ]
 
