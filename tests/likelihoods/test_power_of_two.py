@@ -8,6 +8,7 @@ import tensorly
 
 import cptool
 from cptool.bench.datasets import Dataset, Problems
+from cptool.bench.splits import Split
 from cptool.data.columns import Columns
 from cptool.data.reading.source import open_source
 from cptool.library.classes import class_for
@@ -89,7 +90,7 @@ def test_every_answer_is_in_the_users_units(method):
 def test_bench_divides_only_for_the_methods_that_need_it(tmp_path):
     X.assign(value=1024 * Y).to_csv(tmp_path / "large.csv", index=False)
     source = open_source(str(tmp_path / "large.csv"), Columns())
-    problems = Problems(Dataset.read("large", source), 0.2, "random", 0)
+    problems = Problems(Dataset.read("large", source), Split("random"), 0.2, 0, 0)
     for name, scale in {"bscp-plus": 1024 * Y.std(), "bscp1": 1024}.items():
         problem = problems.suited_to(kind := method_class(name))
         (learner := problem.learner(kind, Settings(rank=2))).fit(problem.train)

@@ -43,13 +43,13 @@ def now(index):
 
 
 def state(learned):
-    return learned.method.state(), learned.scaling.state()
+    return learned.method.state(), learned.state()
 
 
 def restored(name, learned):
-    other = new(name, learned.method.order, **vars(learned.method.settings))
-    for part, arrays in zip((other.method, other.scaling), state(learned), strict=True):
-        part.restore(copy.deepcopy(arrays))
+    other = new(name, learned.method.order, **vars(learned.settings))
+    other.restore(copy.deepcopy(learned.state()))
+    other.method.restore(copy.deepcopy(learned.method.state()))
     return other
 
 

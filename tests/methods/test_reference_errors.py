@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from cptool.bench.datasets import Dataset, Problems
+from cptool.bench.splits import Split
 from cptool.data.reading.source import open_source
 from cptool.methods.published.bscp import BSCP1, BSCP2
 from cptool.methods.registry import method_class
@@ -41,7 +42,9 @@ def problems(mirror):
     def dataset(name):
         return Dataset.read(name, open_source(name, mirror=str(mirror)))
 
-    return cache(lambda name, seed: Problems(dataset(name), PROTOCOLS[name][0], "random", seed))
+    return cache(
+        lambda name, seed: Problems(dataset(name), Split("random"), PROTOCOLS[name][0], 0, seed)
+    )
 
 
 def scores_of(kind, problems, settings):
