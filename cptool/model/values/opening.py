@@ -1,6 +1,7 @@
 """The first entries of a stream, kept until there are enough to choose by."""
 
 from array import array
+from dataclasses import replace
 
 import numpy as np
 
@@ -36,7 +37,8 @@ class Opening:
         return min(-(-max(doubled - self.count, 0) // batch_size) * batch_size, count)
 
     def add(self, entries: Entries) -> None:
-        self._numbers.frombytes(as_rows(entries).tobytes())
+        kept = entries if self._timed else replace(entries, time=None)
+        self._numbers.frombytes(as_rows(kept).tobytes())
 
     def add_one(self, index: list[int], value: float) -> None:
         self._numbers.extend((*index, 0, value))
