@@ -3,12 +3,15 @@
     score = offset + sum_k bias_k + sum_r prod_k u_k[r] + noise
 
 A node is the vector (u, bias), of length rank + 1. A method without biases reports zeros for them.
+A model of long series adds each one's `seasons` and `levels` to the score.
 """
 
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
-from cptool.entries import Array
+import numpy as np
+
+from cptool.entries import Array, Cells
 
 
 class Gaussians(NamedTuple):
@@ -31,6 +34,24 @@ class Posterior(ABC):
     def span(self) -> tuple[float, float] | None:
         """If nodes move, the times that need no forecast. The clock is then one more mode."""
         return None
+
+    @property
+    def step(self) -> float | None:
+        """The time between a series' readings, if the model has found one."""
+        return None
+
+    @property
+    def periods(self) -> tuple[float, ...]:
+        """The lengths of its seasons, in the unit of time, rising."""
+        return ()
+
+    def seasons(self, cells: Cells) -> Array:
+        """A column for each period: what it adds to the shorter ones in these cells."""
+        return np.zeros((len(cells), 0))
+
+    def levels(self, cells: Cells) -> Array:
+        """What each cell's series adds to the nodes and the seasons: its own level and trend."""
+        return np.zeros(len(cells))
 
     @abstractmethod
     def nodes(
