@@ -34,8 +34,16 @@ def make_app(arguments: list[str]) -> typer.Typer:
 
 
 class _Remarks(logging.Handler):
+    """Each is printed once, though a command may read a file twice or fit several times."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
-        remark(record.getMessage())
+        if (text := record.getMessage()) not in self._said:
+            self._said.add(text)
+            remark(text)
 
 
 def _spare_collections() -> None:

@@ -76,7 +76,8 @@ class Schema:
 
     @property
     def wide(self) -> bool:
-        return len(self.value) > 1
+        """Whether it has the mode `variable`, as do even single series, which have no other."""
+        return len(self.value) > 1 or not self.index
 
     @property
     def modes(self) -> tuple[str, ...]:

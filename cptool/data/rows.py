@@ -133,16 +133,22 @@ class Block:
         )
 
 
+def count_rows(ids: Sequence[pa.Array], time: Array | None) -> int:
+    """A table has ids, or times, or both."""
+    return len(ids[0] if time is None else time)
+
+
 def readings(ids: list[pa.Array], values: Array, time: Array | None, names: Sequence[str]) -> Rows:
-    """The values that are not NaN, row by row. Several columns add a mode with their `names`."""
+    """The values that are not NaN, row by row. A wide table gains a mode with their `names`."""
     flat = values.reshape(-1)
     missing = np.isnan(flat)
-    if values.shape[1] == 1 and not missing.any():
+    wide = values.shape[1] > 1 or not ids
+    if not wide and not missing.any():
         return Rows(ids, flat, time)
     kept = np.flatnonzero(~missing)
     row, column = np.divmod(kept, values.shape[1])
     ids = [mode.take(to_arrow(row)) for mode in ids]
-    if values.shape[1] > 1:
+    if wide:
         codes = to_arrow(column.astype(np.int32))
         ids.append(pa.DictionaryArray.from_arrays(codes, text_array(names), safe=False))
     return Rows(ids, flat[kept], None if time is None else time[row], len(flat) - len(kept))
@@ -156,5 +162,5 @@ def rows_from_python(X: Any, y: Any = None, schema: Schema | None = None) -> Row
     """
     ids, time, values = read_python(X, y, schema)
     if values is None:
-        return Rows(ids, np.full(len(ids[0]), np.nan), time)
+        return Rows(ids, np.full(count_rows(ids, time), np.nan), time)
     return readings(ids, values, time, schema.value if schema else ("value",))

@@ -12,7 +12,7 @@ from cptool.data.arrays import text_array
 from cptool.data.columns import Schema, find_column
 from cptool.data.ids import id_text
 from cptool.data.reading.python_input import dimensions, read_python, schema_from_python
-from cptool.data.rows import Rows, rows_from_python
+from cptool.data.rows import Rows, count_rows, rows_from_python
 from cptool.entries import Array
 from cptool.errors import CptoolError
 from cptool.likelihoods.forecast import Forecast
@@ -54,7 +54,7 @@ def values_of(X: Any, y: Any, schema: Schema) -> Array:
 def _for_values(y: Any, schema: Schema) -> Schema:
     if y is None:
         raise CptoolError("y is needed: the value of each row of X")
-    if schema.wide and dimensions(y) == 1:
+    if len(schema.value) > 1 and dimensions(y) == 1:
         return replace(schema, index=schema.modes, value=("value",))
     return schema
 
@@ -70,7 +70,7 @@ def answers_for(
         matches.count(ids, cells.index)
         results = read(answers.forecast(cells, variance))
     else:
-        shape, results = (len(ids[0]), len(model.schema.value)), ()
+        shape, results = (count_rows(ids, time), len(model.schema.value)), ()
         for rows in slices(model, max(shape[0], 1)):
             some = [column[rows] for column in ids]
             cells = every_variable(model, some, None if time is None else time[rows])
@@ -79,6 +79,7 @@ def answers_for(
             results = results or [np.empty(shape, numbers.dtype) for numbers in found]
             for result, numbers in zip(results, found, strict=True):
                 result[rows] = numbers.reshape(-1, shape[1])
+        results = [it[:, 0] for it in results] if shape[1] == 1 else results  # a single series
     matches.remark("queries")
     answers.remark()
     return results

@@ -48,17 +48,17 @@ def impute(
     from cptool.data.reading.source import Source, open_source
     from cptool.data.writing.tables import write_table
     from cptool.likelihoods.forecast import check_level
-    from cptool.model.queries.absent_rows import with_absent_rows
-    from cptool.model.queries.imputing import Imputer, aligned
+    from cptool.model.series.absent_rows import with_absent_rows
+    from cptool.model.series.imputing import Imputer, aligned
     from cptool.model.storage import claimed, save_model
 
     spec, chosen, series = model.spec(columns.log), parse_ids(show), None
     check_level(level)
     check_names(sources, data, out, figure, save=save)
     if figure:
-        from cptool.model.queries.series_figure import SeriesFigure
+        from cptool.model.series.impute_figure import ImputeFigure
 
-        series = SeriesFigure(figure, chosen)
+        series = ImputeFigure(figure, chosen)
 
     def filled(source: Source) -> Iterator[Any]:
         # As a generator, this starts the fit only once the suffix of --out is known to be good.

@@ -25,8 +25,13 @@ _RATER_NAMES = re.compile(r"(user|reviewer|customer|member)(id|name)?")
 _MODE_NAMES = re.compile(
     r"[ijkl]|(mode|dim|index|idx)\d*|row|col|column|year|month|week|day|hour|minute|time|date"
 )
+_SITE_NAMES = re.compile(
+    r"(site|station|sensor|meter|device|machine|store|shop|location|region|zone|node|series|unit)"
+    r"(no|nr|nbr|num|number)?"
+)
 _STAMP_NAMES = re.compile(r"(unix|epoch)?(timestamp|tstamp|ts)|unix(review)?time|createdat")
 _ROW_NUMBER_NAMES = re.compile(r"|no|nr|index|row|id|unnamed:0|indexlevel0")
+_FEWEST_DISTINCT_TIMES = 0.75  # of the rows of one site; two sites have half
 
 
 class NotObvious(Exception):
@@ -81,6 +86,31 @@ class Guesser:
         self._table = table
         self._looks = [_look(table, place) for place in range(table.sample.num_columns)]
 
+    def series(self, time: list[int], values: list[int]) -> list[int] | None:
+        """The other columns of readings in a table of one site, or None if any column has ids."""
+        if self._table.value_last:
+            return None
+        free = [
+            at
+            for at in self._free(time + values)
+            if not (self._looks[at].dates or _PROSE_NAMES.fullmatch(folded(self._looks[at].name)))
+        ]
+        times = list(zip(*(self._looks[at].cells for at in time), strict=True))
+        long = len(set(times)) < _FEWEST_DISTINCT_TIMES * len(times)
+        long |= any(_VALUE_NAMES.fullmatch(folded(self._looks[at].name)) for at in free + values)
+        for at in free:
+            look = self._looks[at]
+            if not look.numeric or self._is_label(at) or _SITE_NAMES.fullmatch(folded(look.name)):
+                return None
+            # Whole numbers may be ids, unless they can be the table's one column of values.
+            if look.numbers and not look.fractional and len(free + values) > 1:
+                unchanging = at == min(free + values) and len(set(look.cells)) == 1 < len(times)
+                if long or unchanging or at < time[0] < len(self._looks) - 1:
+                    return None
+                if not self._table.has_header:
+                    return None
+        return free
+
     def value(self, taken: list[int]) -> int:
         free = self._free(taken)
         if self._table.value_last and free:
@@ -132,6 +162,8 @@ class Guesser:
         if not all(look.numeric and not self._is_label(at) for at, look in enumerate(rest, 1)):
             return None
         index, span = shlex.quote(first.name), shlex.quote(f"{rest[0].name}..{rest[-1].name}")
+        if first.dates:
+            return f"if each column is a series, give --time {index}; or else name one with --value"
         zeros = ", and --missing 0 if 0 means no value" * any(0 in it.numbers for it in rest)
         return (
             "name the column of values with --value. If it is a matrix, with values in every "

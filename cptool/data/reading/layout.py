@@ -136,6 +136,8 @@ class _Resolver:
 
     def _guess(self, layout: Layout) -> None:
         guesser = Guesser(self._table)
+        if self._is_one_site(layout, guesser):
+            return
         try:
             layout.value = layout.value or [guesser.value(layout.used)]
             other_modes = bool(layout.time) + (len(self._columns.value) > 1)
@@ -145,6 +147,16 @@ class _Resolver:
             layout.no_value = str(self._error(f"it is not clear what to read; {advice}"))
             if not layout.index:
                 raise CptoolError(layout.no_value) from None
+
+    def _is_one_site(self, layout: Layout, guesser: Guesser) -> bool:
+        """If a table with a time has no ids, its columns of numbers become the values."""
+        if not layout.time or layout.index:
+            return False
+        others = guesser.series(layout.time, layout.used[: -len(layout.time)])
+        if others is None or not (layout.value or others):
+            return False
+        layout.value, layout.guessed = layout.value or others, True
+        return True
 
     def _schema(self, layout: Layout) -> Schema:
         def names(places: list[int]) -> tuple[str, ...]:

@@ -92,6 +92,8 @@ def to_column(values: Any) -> pa.Array:
             return to_arrow(values.astype(kind, copy=False))
         if values.dtype.kind == "m":
             return to_arrow(values / np.timedelta64(1, "s"))
+    elif hasattr(values, "to_series") and hasattr(values, "nlevels"):  # a pandas index
+        return to_column(values.to_series())
     elif hasattr(values, "iloc"):
         values = values.sparse.to_dense() if hasattr(values, "sparse") else values
         with suppress(pa.ArrowException):  # complex numbers, or categories of mixed types
@@ -128,6 +130,9 @@ def _columns(table: Any) -> tuple[list[str], list[Any]]:
     elif hasattr(table, "__arrow_c_stream__") and len(getattr(table, "shape", "..")) == 2:
         table = pa.table(table)
         return [name.strip() for name in table.schema.names], table.columns
+    elif _is_times(table):
+        name = getattr(table, "name", None)
+        return [name if isinstance(name, str) and name else "time"], [table]
     else:
         # Object type keeps a list's integers exact beside its floats and text.
         array = np.asanyarray(table, None if hasattr(table, "dtype") else object)
@@ -136,6 +141,12 @@ def _columns(table: Any) -> tuple[list[str], list[Any]]:
             raise CptoolError(f"expected a row per entry and a column per mode, not {found}")
         columns = list((np.asarray(array) if isinstance(array, np.matrix) else array).T)
     return [unnamed(place) for place in range(len(columns))], columns
+
+
+def _is_times(table: Any) -> bool:
+    """One pandas column or index, or an array of dates, is all the X of a table with no ids."""
+    kind = getattr(getattr(table, "dtype", None), "kind", None)
+    return (hasattr(table, "name") or kind == "M") and dimensions(table) == 1
 
 
 def _value_columns(y: Any) -> tuple[list[str], list[Any]]:
@@ -176,7 +187,7 @@ def _values(y: Any, count: int, ids: list[pa.Array], schema: Schema) -> Array:
         columns = [y]
     else:
         names, columns = _value_columns(y)
-        if schema.wide and hasattr(y, "columns"):
+        if len(schema.value) > 1 and hasattr(y, "columns"):
             columns = [columns[_place(names, name)] for name in schema.value]
     if len(columns) != len(schema.value):
         raise CptoolError(f"y must have {len(schema.value)} column(s), not {len(columns)}")

@@ -14,7 +14,7 @@ from cptool.data.missing_codes import CodeFinder
 from cptool.data.reading.merging import merged_by_time
 from cptool.data.reading.reader import Reader
 from cptool.data.rows import Block, Input, Rows
-from cptool.errors import CptoolError
+from cptool.errors import CptoolError, listed
 
 logger = logging.getLogger("cptool")
 
@@ -161,5 +161,5 @@ def _choice(reader: Reader) -> str:
         "time": schema.time,
         "not used": [name for place, name in enumerate(schema.names) if place not in used],
     }
-    choice = "; ".join(f"{role}: {', '.join(names)}" for role, names in roles.items() if names)
+    choice = "; ".join(f"{role}: {listed(names, 20)}" for role, names in roles.items() if names)
     return f"Columns of {reader.table.name} - {choice}"

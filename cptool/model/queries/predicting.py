@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from cptool.data.arrays import decoded, text_array, to_arrow
 from cptool.data.columns import VARIABLE, find_column
-from cptool.data.rows import Block
+from cptool.data.rows import Block, count_rows
 from cptool.data.times import format_times
 from cptool.entries import Array, Cells, Prediction
 from cptool.errors import listed
@@ -105,7 +105,7 @@ def every_variable(model: Model, ids: list[pa.Array], time: Array | None) -> Cel
     encoder, names = model.encoder, text_array(model.schema.value)
     if (mode := encoder.variable_mode) is None:
         return encoder.find(ids, time)
-    rows = encoder.find([*ids, to_arrow(np.zeros(len(ids[0]), np.int32))], time)
+    rows = encoder.find([*ids, to_arrow(np.zeros(count_rows(ids, time), np.int32))], time)
     cells = rows[np.arange(len(rows)).repeat(len(names))]
     cells.index[:, mode] = np.tile(encoder.vocabularies[mode].find(names), len(rows))
     return cells

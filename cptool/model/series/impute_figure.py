@@ -22,7 +22,7 @@ _WINDOW = 240
 _MOST_VARIABLES = 6
 
 
-class SeriesFigure:
+class ImputeFigure:
     """Collects the first series that has the `chosen` ids, as a table goes by."""
 
     def __init__(self, path: Path, chosen: Mapping[ModeName, Any]) -> None:
@@ -41,10 +41,9 @@ class SeriesFigure:
 
     def _collect(self, block: Block) -> None:
         assert block.time is not None and block.values is not None
-        index = np.column_stack(
-            list(map(Vocabulary.find, self.model.encoder.vocabularies, block.ids))
-        )
-        if not self._ids:
+        nodes = list(map(Vocabulary.find, self.model.encoder.vocabularies, block.ids))
+        index = np.reshape(nodes, (len(nodes), len(block))).T
+        if not self._times:
             fits = (index >= 0).all(axis=1)
             for mode in self._chosen.keys() & range(index.shape[1]):
                 fits &= np.isin(index[:, mode], self._chosen[mode].index)
@@ -60,7 +59,7 @@ class SeriesFigure:
         self._values.append(block.values[mine])
 
     def draw(self, level: float) -> None:
-        if not self._ids:
+        if not self._times:
             raise CptoolError("no series has the ids that --show names, so there is no figure")
         schema, variables = self.model.schema, self._variables()
         order = np.argsort(np.concatenate(self._times), kind="stable")

@@ -8,7 +8,7 @@ import pytest
 from cptool.data.columns import Columns
 from cptool.data.reading.source import open_source
 from cptool.errors import CptoolError
-from cptool.model.queries.absent_rows import with_absent_rows
+from cptool.model.series.absent_rows import with_absent_rows
 
 HOURS = pd.date_range("2023-12-30 09:00", periods=80, freq="h")
 DAYS = pd.date_range("2023-12-05", periods=80)
