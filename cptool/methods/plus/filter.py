@@ -5,22 +5,32 @@ from statistics import NormalDist
 
 import numpy as np
 
-from cptool.entries import Array, Cells, Entries, Prediction
+from cptool.entries import UNSEEN, Array, Cells, Entries, Prediction
 from cptool.kernels.compiler import Kernel
 from cptool.kernels.plus.arguments import Batch
 from cptool.kernels.plus.filter import filter_kernel, one_entry_kernel, one_mean_kernel
 from cptool.methods.contract import State
 from cptool.methods.plus import tuning
 from cptool.methods.plus.full_filter import FullFilter
-from cptool.methods.plus.head_start import give_head_start
+from cptool.methods.plus.head_start import bias_variances, give_head_start
 from cptool.methods.posterior import Gaussians
 from cptool.methods.settings import Settings
+
+_HELD_BACK_JITTER = 1.01 * tuning.JITTER * tuning.HELD_BACK**0.5
+
+
+def _factor_shares(nodes: list[int], entries: int) -> Array:
+    """Of the starting prior's variance, for modes of so many nodes."""
+    thin = [count >= tuning.FEWEST_NODES and entries < tuning.THIN * count for count in nodes]
+    return np.where(thin, tuning.THIN_VARIANCE, 1)
 
 
 class BSCPPlus(FullFilter):
     """See docs/bscp-plus.md for the derivation."""
 
     uses = FullFilter.uses | {"biases"}
+    holds_back = True
+    """Whether a stream that is shorter than the first review learns little but biases."""
 
     def __init__(self, order: int, settings: Settings, variable_mode: int | None = None) -> None:
         super().__init__(order, settings, variable_mode)
@@ -39,18 +49,30 @@ class BSCPPlus(FullFilter):
     def _suit_priors(self, batch: Entries) -> None:
         """Where the batch is too thin to correct them, start the priors narrow and at its mean."""
         factors, linked = self.factors, self.likelihood.link
-        nodes = np.array([np.count_nonzero(np.bincount(column)) for column in batch.index.T])
-        thin = (nodes >= tuning.FEWEST_NODES) & (len(batch) < tuning.THIN * nodes)
-        share = (batch.value.sum() + 1) / (len(batch) + 2)
-        start = tuning.PROBIT_SPREAD * NormalDist().inv_cdf(share) if linked else 0
-        for mode in range(self.order if self.has_biases and (linked or thin.any()) else 0):
+        nodes = [np.count_nonzero(np.bincount(column)) for column in batch.index.T]
+        shares = _factor_shares(nodes, len(batch))
+        if self.holds_back and len(batch) < tuning.FIRST_REVIEW:
+            shares[:] = tuning.HELD_BACK
+        if not self.has_biases or not (linked or shares.min() < 1):
+            return
+        ones = (batch.value.sum() + 1) / (len(batch) + 2)
+        start = tuning.PROBIT_SPREAD * NormalDist().inv_cdf(ones) if linked else 0
+        variances = bias_variances(batch) if shares.min() < 1 else None
+        for mode in range(self.order):
             mean, covariance = factors.starting_prior(mode)
-            kept = tuning.THIN_VARIANCE if thin[mode] else 1
             mean = np.append(mean[:-1], (start - 1) / self.order)  # the first component adds 1
-            covariance *= kept
-            if thin.any():  # few nodes never get a learned prior, so only their biases are held in
-                covariance[-1, -1] = tuning.THIN_VARIANCE * tuning.BIAS_VARIANCE
-            factors.set_prior(mode, mean, covariance, tuning.JITTER * kept**0.5)
+            covariance *= shares[mode]
+            if variances is not None:
+                covariance[-1, -1] = variances[mode]
+            factors.set_prior(mode, mean, covariance, tuning.JITTER * shares[mode] ** 0.5)
+
+    def _free_factors(self) -> None:
+        """Give factors that were held back the prior that a longer first batch would have."""
+        factors = self.factors
+        for mode, share in enumerate(_factor_shares(factors.started(), self.seen)):
+            mean, covariance = (it[0] for it in factors.gaussians(mode, np.array([UNSEEN])))
+            covariance[:-1, :-1] *= share / tuning.HELD_BACK
+            factors.swap_prior(mode, mean, covariance, tuning.JITTER * share**0.5)
 
     def _filter(self, batch: Batch, build: Callable[[int, int], Kernel] = filter_kernel) -> None:
         # Nodes explore only in the first batch. Later, in a sorted file, they would drift away
@@ -81,6 +103,8 @@ class BSCPPlus(FullFilter):
     def _review(self) -> None:
         if self.pruned:
             self._reopen()
+        elif self.seen == tuning.FIRST_REVIEW and self.factors.jitter.max() < _HELD_BACK_JITTER:
+            self._free_factors()
         for mode, nodes in enumerate(self.factors.started()):
             # Nodes with next to no evidence would only hand their prior back, and many are slow to.
             if self.seen >= nodes * (

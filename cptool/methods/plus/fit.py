@@ -25,6 +25,7 @@ class BSCPFit(SweptMethod[BSCPPlus]):
         """The filter gives a start from a sample."""
         counts, filter = self._count(parts), self.filter
         filter.grow(tuple(map(len, counts)))
+        filter.holds_back = False
         filter.learn(sample := random_sample(parts, self.settings.seed))
         filter.seen = int(counts[0].sum())
         filter.next_review = review_after(filter.seen)

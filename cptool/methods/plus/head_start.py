@@ -1,4 +1,4 @@
-"""Starting points for factors, from the first batch.
+"""Starting points for factors and priors, from the first batch.
 
 Between two large modes, a filter spends most of a stream finding directions from a random start.
 Nodes that meet the same partners, or agree about them, tend to be alike, so leading singular
@@ -31,6 +31,26 @@ def give_head_start(factors: FullNodes, batch: Entries) -> None:
         vectors /= np.sqrt(np.average(vectors**2, axis=0, weights=counts[mode]) + 1e-30)
         present = np.flatnonzero(counts[mode])
         factors.suggest(mode, present, components, tuning.HEAD_START * vectors[present])
+
+
+def bias_variances(batch: Entries) -> Array:
+    """The share of the values' variance that each mode's biases explain (MacKay's updates)."""
+    residual = (batch.value - batch.value.mean()) / (batch.value.std() or 1)
+    counts = [np.bincount(column) for column in batch.index.T]
+    biases = [np.zeros(len(count)) for count in counts]
+    usual, weight = tuning.USUAL_BIAS_SHARE / batch.order, tuning.USUAL_BIAS_NODES
+    variances, noise = np.full(batch.order, usual), 1 - tuning.USUAL_BIAS_SHARE
+    for _ in range(tuning.BIAS_ROUNDS):
+        free = float(len(batch))
+        for mode, column in enumerate(batch.index.T):
+            count, shrunk = counts[mode], counts[mode] + noise / variances[mode]
+            bias = (np.bincount(column, residual) + count * biases[mode]) / shrunk
+            residual -= (bias - biases[mode])[column]
+            biases[mode], determined = bias, np.sum(count / shrunk)
+            variances[mode] = (np.square(bias).sum() + weight * usual) / (determined + weight)
+            free -= determined
+        noise = (np.square(residual).sum() + 1) / (max(free, 0) + 1)
+    return variances
 
 
 def _residuals(batch: Entries, counts: list[Array]) -> Array:

@@ -9,7 +9,11 @@ FEWEST_NODES = 20  # to learn a prior from; fewer give too poor a covariance
 STARTING_PRIOR_NODES = 5  # the starting prior's weight in a learned one, against its collapse
 NEGLIGIBLE = 1e-3  # of the noise: restarting a weaker component after a fit loses nothing
 THIN = 6  # entries per node in the first batch: with fewer, the prior shows in the predictions
-THIN_VARIANCE = 0.2  # of the starting prior in such a mode: more loses to the mean, less to biases
+THIN_VARIANCE = 0.2  # of its factors' starting prior: more loses to the mean, less to biases
+HELD_BACK = 0.02  # the same in a stream too short for a review: more overfits 100 rows
+USUAL_BIAS_SHARE = 0.4  # of the values' variance, in all modes' biases, before the batch is seen
+USUAL_BIAS_NODES = 1.5  # the weight of that guess in each mode: with less, two nodes decide
+BIAS_ROUNDS = 6  # of estimating those shares: more hardly moves them
 PROBIT_SPREAD = 1.2  # the deviation of a new cell's score, noise included, under such a prior
 
 FIRST_REVIEW = 500  # entries: a sooner review would learn the priors from next to nothing

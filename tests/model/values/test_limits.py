@@ -89,6 +89,20 @@ def test_a_small_sparse_stream_is_as_good_as_the_mean():
         assert model.score(index[100:], values[100:]) > -0.06
 
 
+def test_a_small_stream_is_as_good_as_biases_and_still_grows_into_more():
+    rng = np.random.default_rng(0)
+    index = rng.integers((4, 4, 30, 12), size=(20_000, 4))
+    effect, across = rng.normal(size=(2, 4, 30))[:, range(4), index]
+    values = 3 * effect[:, 2] + across[:, 0] * across[:, 3] + 0.1 * rng.normal(size=len(index))
+    streamed, whole = cptool.BSCPPlus(), cptool.BSCPPlus().partial_fit(index, values)
+    small = streamed.partial_fit(index[:100], values[:100]).score(index, values)
+    assert 1 - small < 1.06 * (
+        1 - cptool.Biases().fit(index[:100], values[:100]).score(index, values)
+    )
+    grown = streamed.partial_fit(index[100:], values[100:]).score(index, values)
+    assert 1 - grown < 1.2 * (1 - whole.score(index, values)) < 0.01
+
+
 def test_the_least_of_amounts_over_many_decades_keep_their_size():
     amounts = 10 ** (2 * Y)
     mean = cptool.BSCPPlus(rank=3, log=True).fit(X, amounts).predict(X)
