@@ -35,6 +35,10 @@ Out = Annotated[
     typer.Option(metavar="F", help="A .csv or .parquet file. Default: standard output."),
 ]
 Level = Annotated[float, typer.Option(help="The chance that an interval holds a new reading.")]
+Show = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COL=ID...", help="The series to draw. Default: the first."),
+]
 
 
 def _option(text: str, metavar: str | None = None, panel: str = "Model") -> Any:

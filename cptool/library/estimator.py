@@ -1,6 +1,7 @@
 """What the public classes can do, in scikit-learn's style."""
 
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
 import numpy as np
@@ -17,6 +18,7 @@ from cptool.model.factors.tables import FactorTables
 from cptool.model.queries.matching import Matches
 from cptool.model.queries.naming import ModeName, find_mode
 from cptool.model.queries.recommending import Ranking, Recommender
+from cptool.model.series.forecasting import Forecaster
 from cptool.model.storage import PathLike, save_model
 from cptool.model.training import folding
 from cptool.model.training.fitting import fit_rows
@@ -26,6 +28,7 @@ from cptool.model.values.remarks import remarks_on_values
 if TYPE_CHECKING:
     import pandas as pd
 
+Length = float | str | timedelta
 Ids = Sequence[Any] | Mapping[str, Any]
 
 
@@ -85,6 +88,17 @@ class Estimator(Base):
         error, spread = np.nanmean((value - mean) ** 2, axis=0), np.nanvar(value, axis=0)
         unexplained = np.divide(error, spread, out=np.sign(error), where=spread > 0)
         return float(1 - unexplained.mean())
+
+    @guarded
+    def forecast(
+        self, ahead: Length, level: float = 0.9, step: Length | None = None
+    ) -> "pd.DataFrame":
+        """Every series at each of the next steps: a number of them, or those within a duration.
+
+        A duration is a timedelta, or text such as "36h". `step` replaces the data's own.
+        """
+        tables = Forecaster(self.model_, ahead, step).tables(level, typed=True)
+        return pa.Table.from_batches(tables).to_pandas()
 
     @guarded
     def fold_in(self, X: Any, y: Any, mode: ModeName, solver: str = "bayes") -> Self:

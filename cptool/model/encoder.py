@@ -16,6 +16,7 @@ from cptool.errors import CptoolError
 from cptool.kernels.indices import count_kernel
 from cptool.methods.contract import State
 from cptool.model.queries.answers import beside
+from cptool.model.series.seen import Seen
 
 
 class Encoder:
@@ -35,6 +36,7 @@ class Encoder:
         # Standard-library arrays grow in place, and add to one number quickly.
         self.tallies = [array("q") for _ in self.modes]
         self.entries = 0
+        self.seen = Seen(self.order)
 
     @property
     def order(self) -> int:
@@ -111,10 +113,13 @@ class Encoder:
         for mode, vocabulary in enumerate(self.vocabularies):
             state |= {f"{mode}/ids/{name}": part for name, part in vocabulary.state().items()}
             state[f"{mode}/counts"] = np.array(self.tallies[mode], np.int64)
+        if self.timed:
+            state |= {f"seen/{name}": part for name, part in self.seen.state().items()}
         return state
 
     def restore(self, state: Mapping[str, Array], entries: int) -> None:
         self.entries = entries
+        self.seen.restore(under("seen/", state))
         for mode, vocabulary in enumerate(self.vocabularies):
             vocabulary.restore(under(f"{mode}/ids/", state))
             self.tallies[mode] = array("q", state[f"{mode}/counts"].astype(np.int64).tobytes())

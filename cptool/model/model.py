@@ -83,6 +83,7 @@ class Model:
         """See `Learner.learn`. A run that goes on after an error must call it inside `changing`."""
         forecast = self.learner.learn(entries, held)
         self.encoder.count(entries.index if held is None else entries.index[~held])
+        self.encoder.seen.add(entries)
         return forecast
 
     def learn_one(self, index: list[int], value: float) -> None:

@@ -25,7 +25,9 @@ def test_every_missing_code_counts(cli, table, line):
     assert re.search(r"missing +3", done.out)
 
 
-@pytest.mark.parametrize("command", sorted(set(COMMANDS) - {"explain", "export", "plot"}))
+@pytest.mark.parametrize(
+    "command", sorted(set(COMMANDS) - {"explain", "export", "forecast", "plot"})
+)
 def test_no_command_drops_one_of_two_values(cli, command):
     done = cli(command, "--data-dir", "a", "--data-dir=b")
     assert (done.code, done.err) == (

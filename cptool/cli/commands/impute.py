@@ -15,6 +15,7 @@ from cptool.cli.model_options import (
     Level,
     Out,
     Save,
+    Show,
     Sources,
     parse_ids,
 )
@@ -33,10 +34,7 @@ def impute(
     figure: Annotated[
         Path | None, typer.Option(metavar="F.png", help="Draw one series with its gaps and band.")
     ] = None,
-    show: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COL=ID...", help="The series to draw. Default: the first."),
-    ] = None,
+    show: Show = None,
     save: Save = None,
     *,
     columns: ColumnOptions,
@@ -46,7 +44,7 @@ def impute(
     """Fit a table and write it back with its gaps filled, and bounds for each."""
     from cptool.cli.learning import fit_source
     from cptool.data.reading.source import Source, open_source
-    from cptool.data.writing.tables import write_table
+    from cptool.data.writing.tables import is_parquet, write_table
     from cptool.likelihoods.forecast import check_level
     from cptool.model.series.absent_rows import with_absent_rows
     from cptool.model.series.imputing import Imputer, aligned
@@ -68,7 +66,7 @@ def impute(
         fitted = fit_source(source, spec).model
         if save:
             save_model(fitted, save)
-        imputer = Imputer(fitted, level, typed=bool(out and out.suffix in (".parquet", ".pq")))
+        imputer = Imputer(fitted, level, typed=is_parquet(out))
         yield from imputer.tables(series.watching(fitted, blocks) if series else blocks)
 
     with claimed(save), _readable_twice(sources) as files:

@@ -16,10 +16,7 @@ def are_open(rows: tuple[Array, Array], absent: tuple[Array, Array], step: float
     """
     kept = np.ones(len(absent[0]), bool)
     for by_series in (False, True):
-        for cycle in (DAY, 7 * DAY):
-            length = round(cycle / step)
-            if not 1 < length <= rows[1].max() or abs(length * step - cycle) > 0.01 * step:
-                continue
+        for length in _cycles(step, rows[1].max()):
             there, gaps = rows, (absent[0][kept], absent[1][kept])
             if not by_series:
                 steps = np.unique(there[1]), np.setdiff1d(gaps[1], there[1])
@@ -30,6 +27,28 @@ def are_open(rows: tuple[Array, Array], absent: tuple[Array, Array], step: float
             closed = _closed(_tally(*there, shape), _tally(*gaps, shape), 3 if by_series else 2)
             kept &= ~closed[absent[0] * by_series, absent[1] % length]
     return kept
+
+
+def closed_places(seen: Array, step: float) -> list[Array]:
+    """For a day and a week, which of their steps are closed. The `seen` ones rise from 0."""
+    absent, found = np.setdiff1d(np.arange(seen[-1]), seen), []
+    for length in _cycles(step, seen[-1]):
+        there, gaps = (_tally(np.zeros_like(it), it, (1, length)) for it in (seen, absent))
+        found.append(_closed(there, gaps, least_cycles=2)[0])
+        absent = absent[~found[-1][absent % length]]
+    return found
+
+
+def breaks(time: Array, steps: float) -> Array:
+    """Whether the gap after each of these times, but the last, is over so many usual steps."""
+    gaps = np.diff(time)
+    return gaps > steps * np.quantile(gaps[gaps > 0], 0.6) if (gaps > 0).any() else gaps > 0
+
+
+def _cycles(step: float, most: int) -> list[int]:
+    """The steps in a day and in a week, where these are a whole number up to `most`."""
+    lengths = (cycle / step for cycle in (DAY, 7 * DAY))
+    return [round(it) for it in lengths if 1 < round(it) <= most and abs(it - round(it)) <= 0.01]
 
 
 def _tally(series: Array, step: Array, shape: tuple[int, int]) -> Array:

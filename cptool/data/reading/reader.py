@@ -80,9 +80,9 @@ class Reader:
         """Leaves out a spreadsheet's row of sums, and remarks on the first other blank id."""
         keys = [self._column(batch, place) for place in self.layout.index + self.layout.time]
         blanks = np.array([blank_cells(column) for column in keys])
-        if not blanks.any():
+        if self.layout.index and not blanks.any():
             return batch
-        totals = total_rows(keys, blanks)
+        totals = total_rows(keys, blanks, least_blank=bool(self.layout.index))
         blank_id = blanks[: len(self.layout.index)].any(axis=0) & ~totals
         self._remark_once(batch, totals, "left out a row of totals.")
         self._remark_once(batch, blank_id, "an id is blank. Blank is read as one more id.")

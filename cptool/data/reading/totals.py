@@ -18,10 +18,10 @@ def blank_cells(column: pa.Array) -> Array:
     return np.zeros(len(column), bool)
 
 
-def total_rows(keys: list[pa.Array], blanks: Array) -> Array:
+def total_rows(keys: list[pa.Array], blanks: Array, least_blank: int) -> Array:
     """The rows whose ids and time are all blank but for one word such as "Total"."""
     labelled = np.zeros(blanks.shape[1], bool)
     for column in keys:
         if column.type == pa.string() and not column.null_count:
             labelled |= to_numpy(pc.match_substring_regex(column, _LABEL))
-    return labelled & (blanks.sum(axis=0) == max(1, len(keys) - 1))
+    return labelled & (blanks.sum(axis=0) == max(least_blank, len(keys) - 1))

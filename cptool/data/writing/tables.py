@@ -34,7 +34,7 @@ def write_table(
         raise CptoolError(f"cannot write {path}: name a .csv, .tsv or .parquet file")
     separator = "\t" if Path(path).name.lower().endswith((".tsv", ".tsv.gz")) else ","
     with replacing(path) as draft:
-        if suffix in (".parquet", ".pq"):
+        if is_parquet(path):
             _write_parquet(batches, draft)
         elif draft.is_char_device():
             with draft.open("wb") as file:  # which, unlike pyarrow's, knows if it is a terminal
@@ -42,6 +42,10 @@ def write_table(
         else:
             with pa.output_stream(str(draft), "gzip" if suffix == ".gz" else None) as file:
                 _write_text(batches, file, separator)
+
+
+def is_parquet(path: str | os.PathLike[str] | None) -> bool:
+    return Path(path or "").suffix.lower() in (".parquet", ".pq")
 
 
 def _write_parquet(batches: Iterable[pa.RecordBatch], path: Path) -> None:

@@ -16,10 +16,11 @@ from cptool.errors import CptoolError
 from cptool.model.model import Model
 from cptool.model.queries.naming import ModeName, find_nodes, learned_nodes
 from cptool.model.queries.predicting import every_variable
+from cptool.model.series.drawing import MOST_PANELS, READING, band, legend_below, line, some_of
+from cptool.model.series.seen import series_keys
 from cptool.plotting import BLUE, RED, drawing, on_time_axis, require_picture_suffix, shortened
 
 _WINDOW = 240
-_MOST_VARIABLES = 6
 
 
 class ImputeFigure:
@@ -30,6 +31,7 @@ class ImputeFigure:
         self.path, self._asked = path, chosen
         self._ids: list[Any] = []
         self._node = np.empty(0)
+        self._sites: set[int] = set()
         self._times: list[Array] = []
         self._values: list[Array] = []
 
@@ -43,6 +45,7 @@ class ImputeFigure:
         assert block.time is not None and block.values is not None
         nodes = list(map(Vocabulary.find, self.model.encoder.vocabularies, block.ids))
         index = np.reshape(nodes, (len(nodes), len(block))).T
+        self._sites.update(np.unique(series_keys(index)).tolist())
         if not self._times:
             fits = (index >= 0).all(axis=1)
             for mode in self._chosen.keys() & range(index.shape[1]):
@@ -72,13 +75,16 @@ class ImputeFigure:
         with drawing(self.path, 9, 0.8 + 1.5 * len(variables)) as figure:
             column = figure.subplots(len(variables), sharex=True, squeeze=False)[:, 0]
             for axes, k in zip(column, variables, strict=True):
-                _draw(axes, on_time_axis(time, schema.dates), values[:, k], lines[..., k], level)
+                _draw(axes, time, schema.dates, values[:, k], lines[..., k], level)
                 axes.set_ylabel(shortened(schema.value[k]))
             names = zip(schema.index, self._ids, strict=True)
-            figure.suptitle(", ".join(shortened(f"{name} {ids[0].as_py()}") for name, ids in names))
-            figure.legend(
-                *column[0].get_legend_handles_labels(), loc="outside lower center", ncols=4
-            )
+            site = ", ".join(shortened(f"{name} {ids[0].as_py()}") for name, ids in names)
+            shown = some_of(len(variables), self._count_series())
+            figure.suptitle(f"Filled gaps{' at ' * bool(site)}{site}{shown}")
+            legend_below(figure)
+
+    def _count_series(self) -> int:
+        return max(len(self._sites), 1) * len(self.model.schema.value)
 
     def _variables(self) -> list[int]:
         names, mode = list(map(id_text, self.model.schema.value)), self.model.encoder.variable_mode
@@ -86,7 +92,7 @@ class ImputeFigure:
             return [0]
         if mode not in self._chosen:
             read = set(learned_nodes(self.model.encoder, mode).labels.to_pylist())
-            return [at for at, name in enumerate(names) if name in read][:_MOST_VARIABLES]
+            return [at for at, name in enumerate(names) if name in read][:MOST_PANELS]
         return [names.index(label) for label in self._chosen[mode].labels.to_pylist()]
 
 
@@ -101,10 +107,11 @@ def _telling_window(gaps: Array) -> slice:
     return slice(start, start + _WINDOW)
 
 
-def _draw(axes: Axes, across: Array, readings: Array, lines: Array, level: float) -> None:
-    (mean, lower, upper), gaps = lines, np.isnan(readings)
-    band = f"{level:.0%} interval"
-    axes.fill_between(across, lower, upper, color=BLUE, alpha=0.2, linewidth=0, label=band)
-    axes.plot(across, mean, color=BLUE, linewidth=0.8, label="model")
-    axes.plot(across, readings, ".", color="0.15", markersize=3, label="reading")
+def _draw(
+    axes: Axes, time: Array, dates: bool, readings: Array, lines: Array, level: float
+) -> None:
+    (mean, lower, upper), gaps, across = lines, np.isnan(readings), on_time_axis(time, dates)
+    band(axes, time, dates, lower, upper, color=BLUE, label=f"{level:.0%} interval")
+    line(axes, time, dates, mean, color=BLUE, linewidth=0.8, label="model")
+    axes.plot(across, readings, ".", color=READING, markersize=3, label="reading")
     axes.plot(across[gaps], mean[gaps], "x", color=RED, markersize=3.5, label="filled")

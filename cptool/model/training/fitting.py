@@ -42,6 +42,7 @@ def fit_rows(
         if len(training := chunk.training):
             parts.append(part := encoder.encode(training))
             encoder.count(part.index)
+            encoder.seen.add(part)
         if test is not None and chunk.held is not None:
             test.append(chunk.rows[chunk.held])
     if not parts:

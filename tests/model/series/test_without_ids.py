@@ -80,6 +80,11 @@ def test_a_file_that_is_read_twice_gets_each_remark_once(cli, site, tmp_path):
     assert cli("impute", "units.csv", "--time", "time", "--rank", 2).err.count("row of units") == 1
 
 
+def test_a_row_of_totals_is_left_out(tmp_path):
+    (tmp_path / "t.csv").write_text("day,a,b\n2024-03-01,1,2\n2024-03-02,3,4\nTotal,4,6\n")
+    assert open_source("t.csv", Columns(time=("day",))).all_rows().value.tolist() == [1, 2, 3, 4]
+
+
 def test_a_forgotten_time_is_suggested(cli, site):
     site.to_csv("site.csv", index=False)
     assert "give --time time" in cli("impute", "site.csv").err
