@@ -1,91 +1,197 @@
 """The range of each variable's values: what is grossly outside it, and what it makes impossible."""
 
 from array import array
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from operator import ge
+from typing import NamedTuple
 
 import numpy as np
 
-from cptool.entries import Array, Entries
+from cptool.entries import UNSEEN, Array, Entries
 from cptool.kernels import ranges as kernels
-from cptool.kernels.ranges import AT_HIGH, AT_LOW, COUNT, HIGH, LOW, NEAR, SUM, USED, USED_AT
+from cptool.kernels.indices import shape_of
+from cptool.kernels.ranges import AT_HIGH, AT_LOW, COUNT, FROM, HIGH, LOW, NEAR, NODE, SUM, UNLIKE
 from cptool.likelihoods.limits import MARGIN, Limits
+from cptool.likelihoods.outliers import blank_rows, gross_opening, past_a_gap
 
 NAMED = 5
-_GAP = 2 * NEAR  # times as far out as all others: real peaks come in smaller steps
-_GAP_AMONG_FEW = 1000  # more by this over their number, since a few values may be close by chance
-_FEW, _RARE = 5, 0.01  # more outliers than a few plus this share are a part of the data
-_OWN_READINGS = 3  # with these, most of them far, an id shows that its values are that large
 _PILE, _PILED_SHARE = 5, 0.01  # an end that is met this often is the end of a scale
-_ONE_VARIABLE = np.zeros(0, np.int32)
+_MOST_WAITING = 2**14
+_NO_WATCH = np.zeros((0, kernels.WATCH_COLUMNS))
+_NO_ROWS = np.zeros(0, np.int64)
+
+
+class Misfit(NamedTuple):
+    """From the batch at `start` on, this node of this mode needs units of its own, found afresh."""
+
+    start: int
+    mode: int
+    node: int
 
 
 class Ranges:
     """Of the nodes of `mode`, or of all values as one. Outliers are found only if it `screens`.
 
     `outliers` counts them, and `named` has the first few, each as its index, time and value.
+    If it `watches`, it follows each mode's newest node, in case that is a series of another size.
     """
 
-    def __init__(self, order: int, mode: int | None, screens: bool, timed: bool) -> None:
+    def __init__(
+        self, order: int, mode: int | None, screens: bool, timed: bool, watches: bool = False
+    ) -> None:
         self.mode, self._screens, self._timed = mode, screens, timed
         self.outliers, self.named = 0, np.zeros((0, order + 2))
-        self.waiting = array("d")
-        """Single values that were `near`. `catch_up` takes them in."""
-        self._rows = _blank_rows(1)
-        self._read()
+        self._waiting, self._waiting_variables = array("d"), array("i")
+        self._rows, self._watch = blank_rows(1), np.zeros((order * watches, kernels.WATCH_COLUMNS))
+        self._watch[:, NODE] = UNSEEN
+        self._changed()
 
-    def _read(self) -> None:
-        low, high = self._rows.item(LOW), self._rows.item(HIGH)
+    def _changed(self) -> None:
+        self._ends: dict[int, tuple[float, float, float, float]] = {}
+        self._limits: Array | None = None
+        self._watched: list[float] = self._watch[:, FROM].tolist()
+
+    def _find_ends(self, variable: int) -> tuple[float, float, float, float]:
+        """Between the first two a value is no outlier, and between the others a mean is free."""
+        known = 0 <= variable < len(self._rows)
+        count, _, low, high, *_ = (self._rows[variable] if known else blank_rows(1)[0]).tolist()
         middle, width = (low + high) / 2, high - low
-        self.near = (middle - NEAR * width, middle + NEAR * width)
-        """Where the one variable's values are surely no outliers."""
-        self.inner = (low + MARGIN * width, high - MARGIN * width)
-        """Where its means are surely within the limits."""
+        reach = NEAR * width if count >= kernels.YOUNG else -1
+        ends = middle - reach, middle + reach, low + MARGIN * width, high - MARGIN * width
+        self._ends[variable] = ends
+        return ends
 
-    def catch_up(self) -> Array:
-        if self.waiting:
-            kernels.widen_kernel()(self._rows, _ONE_VARIABLE, np.array(self.waiting), 0)
-            del self.waiting[:]
-            self._read()
+    def learn_one(self, index: list[int], value: float) -> bool:
+        """Take in a single entry and return True, unless it needs the closer look of `learn`."""
+        variable = 0 if self.mode is None else index[self.mode]
+        low, high, _, _ = self._ends.get(variable) or self._find_ends(variable)
+        if not low <= value <= high:
+            return False
+        if any(map(ge, index, self._watched)) and not self._passes_watch(index):
+            return False
+        self._waiting.append(value)
+        self._waiting_variables.append(variable)
+        if len(self._waiting) > _MOST_WAITING:
+            self._caught_up()
+        return True
+
+    def _passes_watch(self, index: list[int]) -> bool:
+        """New nodes pass if their modes have too many to be followed."""
+        count = self._rows.item(COUNT) + len(self._waiting)
+        new = [mode for mode, node in enumerate(index) if node >= self._watched[mode]]
+        if any(index[mode] * kernels.LONG <= count for mode in new):
+            return False
+        for mode in new:
+            self._watch[mode, FROM] = self._watched[mode] = index[mode] + 1
+        return True
+
+    def limited_mean(self, mean: float, variable: int) -> float:
+        _, _, low, high = self._ends.get(variable) or self._find_ends(variable)
+        if low < mean < high:
+            return mean
+        limits = self.limits(None if self.mode is None else np.array(variable))
+        return float(limits.mean(np.array(mean)))
+
+    def _caught_up(self) -> Array:
+        if self._waiting:
+            index, value = np.array(self._waiting_variables)[:, None], np.array(self._waiting)
+            kernels.widen_kernel()(self._rows, _NO_WATCH, index, 0, value, len(value), False)
+            del self._waiting[:], self._waiting_variables[:]
+            self._changed()
         return self._rows
 
-    def learn(self, entries: Entries, batch_size: int) -> Array:
-        """Take in each batch but for its outliers, and return the row numbers of those."""
-        rows, variable, value = self.catch_up(), _ONE_VARIABLE, entries.value
-        if self.mode is not None:
-            variable = entries.index[:, self.mode].copy()
-            if (new := variable.max(initial=0) + 1 - len(rows)) > 0:
-                rows = self._rows = np.vstack([rows, _blank_rows(new)])
-        widen, checked = kernels.widen_kernel(), batch_size * self._screens
-        start, found = 0, [np.zeros(0, np.int64)]
-        while (start := start + widen(rows, variable[start:], value[start:], checked)) < len(value):
-            batch = slice(start, start + batch_size)
-            gross = self._gross(entries[batch], variable[batch])
-            own = variable[batch][~gross] if len(variable) else variable
-            widen(rows, own, value[batch][~gross], 0)
-            found.append(start + np.flatnonzero(gross))
-            start = min(batch.stop, len(value))
-        self._read()
-        if len(outliers := np.concatenate(found)):
-            self.outliers += len(outliers)
-            self.named = np.vstack([self.named, as_rows(entries[outliers[:NAMED]])])[:NAMED]
-        return outliers
+    def learn_whole(self, entries: Entries) -> Array:
+        """Take in entries as one batch, but for its outliers, and return their row numbers."""
+        self._grow(entries)
+        if len(self._watch):
+            self._watch[:, FROM] = np.maximum(self._watch[:, FROM], shape_of(entries.index))
+        return self._take_in(entries)
 
-    def _gross(self, batch: Entries, variable: Array) -> Array:
-        gross = np.zeros(len(batch), bool)
-        if not len(variable):
-            gross[_past_a_gap(batch.value, self._rows[0])] = True
-        else:
+    def learn(self, entries: Entries, batch_size: int) -> tuple[Array, Misfit | None]:
+        """`learn_whole` for each batch of a stream, up to the first that has a misfit."""
+        self._grow(entries)
+        start, found, misfit = 0, [_NO_ROWS], None
+        while (start := start + self._widen(entries, start, batch_size)) < len(entries):
+            batch = entries[start : start + batch_size]
+            if misfit := self._misfit(batch, start):
+                break
+            found.append(start + self._take_in(batch))
+            start += len(batch)
+        self._changed()
+        return np.concatenate(found), misfit
+
+    def _grow(self, entries: Entries) -> None:
+        rows = self._caught_up()
+        if self.mode is not None:
+            new = entries.index[:, self.mode].max(initial=0) + 1 - len(rows)
+            self._rows = np.vstack([rows, blank_rows(new)]) if new > 0 else rows
+
+    def _widen(self, entries: Entries, start: int, batch_size: int | None) -> int:
+        """With no `batch_size`, take in all of them without a look."""
+        mode, looks = -1 if self.mode is None else self.mode, batch_size is not None
+        tables = self._rows, self._watch if looks else _NO_WATCH
+        readings = entries.index[start:], mode, entries.value[start:]
+        taken: int = kernels.widen_kernel()(
+            *tables, *readings, batch_size or len(entries) or 1, looks and self._screens
+        )
+        return taken
+
+    def _by_variable(self, batch: Entries) -> Iterator[tuple[int, Array | slice]]:
+        if self.mode is None:
+            yield 0, slice(None)
+        elif len(variable := batch.index[:, self.mode]):
             order = np.argsort(variable, kind="stable")
             for own in np.split(order, np.flatnonzero(np.diff(variable[order])) + 1):
-                gross[own[_past_a_gap(batch.value[own], self._rows[variable[own[0]]])]] = True
+                yield int(variable[own[0]]), own
+
+    def _misfit(self, batch: Entries, start: int) -> Misfit | None:
+        """A node that a watch has found, or a variable that opened with an outlier."""
+        if self.mode is None:
+            unlike = np.flatnonzero(self._watch[:, UNLIKE]).tolist()
+            return Misfit(start, unlike[0], int(self._watch[unlike[0], NODE])) if unlike else None
+        for variable, own in self._by_variable(batch):
+            if (value := gross_opening(batch.value[own], self._rows[variable])) is not None:
+                self._rows[variable] = blank_rows(1)
+                index = np.where(np.arange(batch.order) == self.mode, variable, UNSEEN)
+                self._count(np.array([[*index, np.nan, value]]))
+                return Misfit(start, self.mode, variable)
+        return None
+
+    def _take_in(self, batch: Entries) -> Array:
+        outliers = self._gross(batch) if self._screens and len(batch) else _NO_ROWS
+        self._widen(batch.without(outliers), 0, None)
+        self._changed()
+        if len(outliers):
+            self._count(as_rows(batch[outliers]))
+        return outliers
+
+    def _count(self, outliers: Array) -> None:
+        self.outliers += len(outliers)
+        self.named = np.vstack([self.named, outliers[:NAMED]])[:NAMED]
+
+    def _gross(self, batch: Entries) -> Array:
+        gross = np.zeros(len(batch), bool)
+        for variable, own in self._by_variable(batch):
+            if len(far := past_a_gap(batch.value[own], self._rows[variable])):
+                gross[np.arange(len(batch))[own][far]] = True
+        for nodes, watch in zip(batch.index.T, self._watch, strict=False):
+            if watch[FROM] == watch[NODE] and watch[kernels.READINGS] < kernels.UNDECIDED:
+                reach = kernels.FAR_WIDTHS * watch[kernels.WIDTH]
+                gross |= (nodes == watch[NODE]) & (abs(batch.value - watch[kernels.MIDDLE]) > reach)
         for nodes in batch.index.T if gross.any() else ():
             counts, far = np.bincount(nodes), np.bincount(nodes, gross)
-            gross &= ~((far >= _OWN_READINGS) & (2 * far > counts))[nodes]
-        return gross
+            gross &= ~((far >= kernels.OWN_READINGS) & (2 * far > counts))[nodes]
+        return np.flatnonzero(gross)
+
+    def take_over(self, shared: "Ranges", variables: int) -> None:
+        """Go on from the one range of all values, which the first `variables` each inherit."""
+        self._rows = shared._caught_up().repeat(variables, axis=0)
+        self.outliers, self.named = shared.outliers, shared.named
+        self._changed()
 
     def holds(self, entries: Entries) -> Array:
         """Whether each value is within its variable's range, as all are that were learned."""
-        rows = self.catch_up()
+        rows = self._caught_up()
         own = 0 if self.mode is None else entries.index[:, self.mode].clip(max=len(rows) - 1)
         return (rows[own, LOW] <= entries.value) & (entries.value <= rows[own, HIGH])
 
@@ -94,7 +200,16 @@ class Ranges:
 
         With no `variable`, the limits that hold for all.
         """
-        rows = self.catch_up().T
+        table = self._limit_table()
+        if variable is None:
+            return Limits(*table[:, -1].tolist())
+        return Limits(*table[:, np.where(variable < 0, -2, np.minimum(variable, len(self._rows)))])
+
+    def _limit_table(self) -> Array:
+        """A column of `Limits` for each variable, for one that is unseen, and for them all."""
+        rows = self._caught_up().T
+        if self._limits is not None:
+            return self._limits
         count, low, high = rows[COUNT], rows[LOW], rows[HIGH]
         piled = (rows[[AT_LOW, AT_HIGH]] >= np.maximum(_PILE, _PILED_SHARE * count)) & (low < high)
         if self._timed:  # a trend in whole numbers piles up too, but at an end that is new
@@ -104,55 +219,24 @@ class Ranges:
         # The margin above zero must not swallow values that are small but real.
         centre = np.where(low > 0, np.minimum(centre, low / MARGIN), centre)
         table = np.stack([floor, np.where(piled[1], high, np.inf), centre, piled[0] & (low == 0)])
-        if variable is None:
-            return Limits(table[0].min(), table[1].max(), table[2].mean(), table[3].min())
-        table = np.column_stack([table, (-np.inf, np.inf, 0, 0)])
-        return Limits(*table[:, np.minimum(variable, len(count))])
+        common = table[0].min(), table[1].max(), table[2].mean(), table[3].min()
+        self._limits = np.column_stack([table, (-np.inf, np.inf, 0, 0), common])
+        return self._limits
 
     def state(self) -> dict[str, Array]:
-        return {"ranges": self.catch_up(), "outliers": np.array(self.outliers), "named": self.named}
+        state = {"outliers": np.array(self.outliers), "named": self.named}
+        watch = {"watch": self._watch} if len(self._watch) else {}
+        return {"ranges": self._caught_up(), **state, **watch}
 
     def restore(self, state: Mapping[str, Array]) -> None:
-        del self.waiting[:]
+        del self._waiting[:], self._waiting_variables[:]
         self._rows = np.array(state["ranges"], np.float64, order="C").reshape(-1, kernels.COLUMNS)
         self.outliers, self.named = int(state["outliers"]), np.array(state["named"])
-        self._read()
+        if len(self._watch):
+            self._watch[:] = state["watch"]
+        self._changed()
 
 
 def as_rows(entries: Entries) -> Array:
     time = np.zeros(len(entries)) if entries.time is None else entries.time
     return np.column_stack([entries.index, time, entries.value])
-
-
-def _blank_rows(count: int) -> Array:
-    rows = np.zeros((count, kernels.COLUMNS))
-    rows[:, LOW], rows[:, HIGH] = np.inf, -np.inf
-    return rows
-
-
-def _past_a_gap(value: Array, row: Array) -> Array:
-    """The places of the few values that a wide gap parts from the rest, and from those of `row`."""
-    if len(value) > 1000:  # most batches are cleared by a glance at a hundred values
-        glance = np.sort(value[:: len(value) // 100])
-        if np.ptp(value) < NEAR * (glance[-25] - glance[25]):
-            return np.zeros(0, np.int64)
-    count, low, high = row[COUNT], row[LOW], row[HIGH]
-    used = max(row[USED] - _RARE * (count - row[USED_AT]), 0)
-    allowed = int(min(_FEW, (count + len(value) + 7) / 10) + _RARE * len(value) - used)
-    middle = len(value) // 2
-    centre = (low + high) / 2 if count >= len(value) else np.partition(value, middle)[middle]
-    distance, reach = abs(value - centre), max(high - centre, centre - low, 0)
-    rest = max(len(value) - max(allowed, 0) - 1, 0)
-    farthest = np.sort(np.partition(distance, rest)[rest:])
-    if allowed >= len(value):
-        farthest = np.append(0, farthest)
-    # Equal values, such as the zeros of rain, say nothing of how far values go.
-    varied = count - max(row[AT_LOW], row[AT_HIGH]) + np.count_nonzero(distance)
-    within = np.maximum(farthest[:-1], reach)
-    others = (varied - np.arange(len(within), 0, -1)).clip(1)
-    gaps = (within > 0) & (farthest[1:] > within * (_GAP + _GAP_AMONG_FEW / others))
-    if not gaps.any():
-        return np.zeros(0, np.int64)
-    places = np.flatnonzero(distance >= farthest[1:][gaps][0])
-    row[USED], row[USED_AT] = used + len(places), count
-    return places

@@ -33,10 +33,20 @@ class VariableScales:
         )
         return result
 
-    def leave_unscaled(self, count: int) -> None:
-        """Fix the first `count` variables at a centre of 0 and a scale of 1."""
+    def fix(self, count: int, centre: float, scale: float) -> None:
+        """Give the first `count` variables these units for good."""
         self.state = _blank_rows(count)
-        self.state[:, [kernels.SEEN, kernels.CHANGES]] = ENOUGH
+        self.state[:, [CENTRE, SCALE, kernels.SEEN, kernels.CHANGES]] = centre, scale, *[ENOUGH] * 2
+
+    def forget(self, variable: int) -> None:
+        self.state[variable] = _blank_rows(1)
+
+    def fixed_units(self, variable: int) -> tuple[float, float] | None:
+        """The centre and scale of one variable, unless a reading could still change them."""
+        if not 0 <= variable < len(self.state):
+            return None
+        centre, scale, _, changes, *_ = self.state[variable].tolist()
+        return (centre, scale) if changes >= ENOUGH else None
 
     def doubting_unread(self, score: Prediction, variable: Array) -> Prediction:
         """A variable with no reading may be as large or as small as any other."""

@@ -187,7 +187,16 @@ class Scaling:
         self.overall.start_from(mean, deviation)
         self.ranges = self.ranges and earlier.ranges
         if self.variables:
-            self.variables.leave_unscaled(variables)
+            self.variables.fix(variables, 0, 1)
+
+    def part_series(self, shared: "Scaling", count: int) -> None:
+        """Go on from one scale for all values, which the first `count` series keep as their own."""
+        assert isinstance(self.overall, RunningMoments)
+        assert self.variables
+        self.overall.start_from(0, 1)
+        self.variables.fix(count, shared.overall.centre, shared.overall.scale)
+        if self.ranges and shared.ranges:
+            self.ranges.take_over(shared.ranges, count)
 
     def state(self) -> dict[str, Array]:
         state = {"overall": self.overall.state}

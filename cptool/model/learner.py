@@ -10,17 +10,18 @@ import numpy as np
 
 from cptool.entries import UNSEEN, Array, Cells, Entries, Prediction, random_sample
 from cptool.likelihoods.choices import Choices
-from cptool.likelihoods.scaling import LARGEST_VALUE
+from cptool.likelihoods.ranges import Misfit
+from cptool.likelihoods.scaling import LARGEST_VALUE, Scaling
 from cptool.methods.contract import Method, State
 from cptool.methods.settings import Settings
 from cptool.model.scaled import BATCH, Scaled
 from cptool.model.training.parts import Parts
 from cptool.model.values.choosing import choose, chooses, remade, scaling_for
-from cptool.model.values.opening import LENGTH, Opening
+from cptool.model.values.opening import Opening
 
 _NUMBERS = (float, int, np.floating, np.integer)
 _NO_ROWS = np.zeros(0, np.int64)
-_ANY_VALUE = (-math.inf, math.inf)
+_AS_GIVEN = (0.0, 1.0)
 
 
 class Learner(Scaled):
@@ -59,38 +60,72 @@ class Learner(Scaled):
         with self._timing():
             self._start(choose(self.method, self._log, entries, yes_no), self.method)
 
-    def _screen(self, entries: Entries, batch_size: int) -> Array:
-        """Widen the ranges, and return the rows of the outliers."""
+    def _screen(self, entries: Entries) -> Array:
+        """Widen the ranges by one batch, and return the rows of its outliers."""
         if not (ranges := self.scaling.ranges):
             return _NO_ROWS
-        if len(outliers := ranges.learn(entries, batch_size)):
+        if len(outliers := ranges.learn_whole(entries)):
             self.scaling.transformed(entries.value[outliers])  # what it refuses stays refused
         return outliers
 
     def _scores(self, entries: Entries, held: Array | None) -> Prediction:
         learned = entries if held is None else entries[~held]
-        if self.opening is None:
-            return self._around(self._screen(learned, self.online.batch_size), entries, held)
-        return self._around(self._open(self.opening, learned), entries, held)
-
-    def _open(self, opening: Opening, entries: Entries) -> Array:
-        """`_screen`; but if a choice is due, make it first and learn the opening afresh."""
-        batch_size, found = self.online.batch_size, _NO_ROWS
-        self.scaling.transformed(entries.value)
-        if due := opening.due_after(len(entries), batch_size):
-            self.online.admit(entries)
-            past = opening.entries()
-            first = Entries.join([past, entries[:due]]) if len(past) else entries[:due]
-            self._choose(first, afresh=bool(len(past)))
-            found = self._screen(first, len(first)) - len(past)
-            if len(past):
-                self._around(found[found < 0] + len(past), past, None)
-        if opening.count + len(entries) < LENGTH:
-            opening.add(entries)
-        else:
+        opening, outliers, misfit, due = self.opening, _NO_ROWS, None, 0
+        if opening is not None:
+            due, outliers = self._open(opening, learned)
+        if (ranges := self.scaling.ranges) and due < len(learned):
+            later, misfit = ranges.learn(learned[due:] if due else learned, self.online.batch_size)
+            if len(later) or misfit:
+                self.scaling.transformed(learned.value)  # no later part may be refused
+                outliers = np.append(outliers, due + later)
+        stop = due + misfit.start if misfit else len(learned)
+        if opening is not None and not opening.add(learned[:stop]):
             self.opening = None
-        later = self._screen(entries[due:], batch_size) if due < len(entries) else _NO_ROWS
-        return np.append(found[found >= 0], due + later)
+        if not misfit:
+            return self._around(outliers, entries, held)
+        self.online.admit(learned)
+        cut = stop if held is None or not stop else int(np.flatnonzero(~held)[stop])
+        early, late = (None, None) if held is None else np.split(held, [cut])
+        scores = [self._around(outliers, entries[:cut], early)] if cut else []
+        skipped = self.skipped if cut else _NO_ROWS
+        scores = [*self._suit(misfit, scores), self._scores(entries[cut:], late)]
+        self.skipped = np.append(skipped, cut + self.skipped)
+        return Prediction.join(scores)
+
+    def _open(self, opening: Opening, entries: Entries) -> tuple[int, Array]:
+        """If a choice is due, make it and learn the opening afresh.
+
+        Returns how many of these entries it was made on, and the outliers among them.
+        """
+        self.scaling.transformed(entries.value)
+        if not (due := opening.due_after(len(entries), self.online.batch_size)):
+            return 0, _NO_ROWS
+        self.online.admit(entries)
+        past = opening.entries()
+        first = Entries.join([past, entries[:due]]) if len(past) else entries[:due]
+        self._choose(first, afresh=bool(len(past)))
+        found = self._screen(first) - len(past)
+        if len(past):
+            self._around(found[found < 0] + len(past), past, None)
+        return due, found[found >= 0]
+
+    def _suit(self, misfit: Misfit, scores: list[Prediction]) -> list[Prediction]:
+        """Let a node find units of its own. Returns the `scores` so far, for the new likelihood."""
+        if self.method.variable_mode is not None:
+            if self.scaling.variables:
+                self.scaling.variables.forget(misfit.node)
+            return scores
+        scores = self._leave_yes_no(scores) if self.scaling.choices.yes_no else scores
+        shared = self._carry_on(self.scaling.choices._replace(series=misfit.mode))
+        self.scaling.part_series(shared, misfit.node)
+        return scores
+
+    def _carry_on(self, choices: Choices) -> Scaling:
+        """Keep what the method has learned under other choices, and return the earlier scaling."""
+        earlier, state = self.scaling, self.method.state()
+        self._start(choices)
+        self.method.restore(state)
+        return earlier
 
     def _around(self, outliers: Array, entries: Entries, held: Array | None) -> Prediction:
         """Outliers are only forecast. A batch with one ends a call, so no later batch moves."""
@@ -109,25 +144,23 @@ class Learner(Scaled):
         scores: list[Prediction] = []
         for rows in map(slice, cuts, cuts[1:]):
             if rows.start == turn:
-                chances = map(self.scaling.likelihood.mean, scores)
-                scores = [Prediction(chance, chance * (1 - chance)) for chance in chances]
-                self._leave_yes_no()
+                scores = self._leave_yes_no(scores)
             mask = aside[rows] if aside[rows].any() else None
             scores.append(super()._scores(entries[rows], mask))
         return Prediction.join(scores)
 
-    def _leave_yes_no(self) -> None:
+    def _leave_yes_no(self, scores: list[Prediction]) -> list[Prediction]:
         """Go on with Gaussian noise, from the tangent to the probit at a new cell's chance."""
-        earlier, state, posterior = self.scaling, self.method.state(), self.online.posterior
+        chances, posterior = [*map(self.scaling.likelihood.mean, scores)], self.online.posterior
         assert posterior
         now = None if posterior.span is None else np.array(posterior.span[1:])
         new = Cells(index=np.full((1, self.method.order), UNSEEN), time=now)
         chance, normal = self.predict(new).mean.item(), NormalDist()
         score, deviation = normal.inv_cdf(chance), math.sqrt(chance * (1 - chance))
-        self._start(Choices())
-        self.method.restore(state)
+        earlier = self._carry_on(Choices())
         self.scaling.take_over(earlier, chance, deviation, len(posterior.noise_variances()))
         self.online.rescale(slope := normal.pdf(score) / deviation, -slope * score)
+        return [Prediction(it, it * (1 - it)) for it in chances]
 
     def _prepared(self, parts: Parts) -> Parts:
         if not chooses(self.method):
@@ -136,7 +169,7 @@ class Learner(Scaled):
         self.scaling.transformed(sample.value)
         for yes_no in (True, False):  # the sample may have missed the one value that is neither
             self._choose(sample, afresh=not yes_no, yes_no=yes_no)
-            found = [self._screen(part, len(part)) for part in parts]
+            found = [self._screen(part) for part in parts]
             kept = parts
             if any(map(len, found)):
                 kept = Parts()
@@ -151,26 +184,28 @@ class Learner(Scaled):
     def to_fold_in(self, entries: Entries) -> Entries:
         """The entries but for outliers. The choices are final now, or new nodes would be lost."""
         self.opening = None
-        return entries.without(self._screen(entries, len(entries)))
+        return entries.without(self._screen(entries))
 
     def takes_one(self, value: Any) -> bool:
-        """Whether `learn_one` can have this value."""
+        """Whether `learn_one` can have this value, which nothing will then refuse."""
         scaling = self.scaling
-        low, high = scaling.ranges.near if scaling.ranges else _ANY_VALUE
-        if not (isinstance(value, _NUMBERS) and low <= value <= high) or scaling.variables:
-            return False
-        if self._log or (self.opening is not None and self.opening.due_after(1, 1)):
-            return False
-        usual = -LARGEST_VALUE < value < LARGEST_VALUE and scaling.overall.settled
-        return bool(usual and scaling.likelihood.takes(value))
+        usual = isinstance(value, _NUMBERS) and -LARGEST_VALUE < value < LARGEST_VALUE
+        settled = scaling.overall.settled and not self._log
+        return bool(usual and settled and scaling.likelihood.takes(value))
 
     def learn_one(self, index: list[int], value: float) -> None:
         """`learn` at a speed where each call of a Python function counts."""
         method, scaling, one = self._online or self.online, self.scaling, self._one
-        overall, residuals = scaling.overall, scaling.residuals
+        overall, residuals, opening = scaling.overall, scaling.residuals, self.opening
         one[0] = value = modelled = float(value)
+        variables, ranges = scaling.variables, scaling.ranges
+        units = variables.fixed_units(index[variables.mode]) if variables else _AS_GIVEN
+        quick = units and (opening is None or not opening.due_after(1, 1))
+        if not (units and quick and (not ranges or ranges.learn_one(index, value))):
+            self.learn(Entries(index=np.array([index]), value=one.copy()))
+            return
         if not self._plain:
-            one[0] = modelled = scaling.transform.forward(one).item()
+            one[0] = modelled = (scaling.transform.forward(one).item() - units[0]) / units[1]
         if not overall.survey(one, 1):
             method.rescale(*scaling.revise(one))
         scaled = (modelled - overall.centre) * (1 / overall.scale)
@@ -179,12 +214,8 @@ class Learner(Scaled):
             if residuals.seen == residuals.due:
                 residuals.add_one(scaled, score, overall.centre, overall.scale)
             residuals.seen += 1
-        if ranges := scaling.ranges:
-            ranges.waiting.append(value)
-            if len(ranges.waiting) > BATCH:
-                ranges.catch_up()
-        if self.opening is not None:
-            self.opening.add_one(index, value)
+        if opening is not None:
+            opening.add_one(index, value)
 
     def undo_point(self, entries: Entries | None = None) -> Callable[[], None]:
         """A call that puts back the scaling, and what learning `entries` changes in the method."""

@@ -160,14 +160,19 @@ class Scaled:
 
     def predict_one(self, index: list[int]) -> float:
         """The mean of one cell, in a model with no time."""
-        scaling = self.scaling
-        if not self._plain or scaling.likelihood.link:
-            return float(self.predict(Cells(index=np.array([index])), False).mean[0])
+        scaling, variable = self.scaling, 0
+        if scaling.transform.name or scaling.likelihood.link:
+            return self._forecast_one(index)
         mean = scaling.overall.centre + scaling.overall.scale * self.method.predict_one(index)
+        if variables := scaling.variables:
+            if not (units := variables.fixed_units(variable := index[variables.mode])):
+                return self._forecast_one(index)
+            mean = units[0] + units[1] * mean
         ranges = scaling.ranges
-        if ranges and scaling.limited and not ranges.inner[0] < mean < ranges.inner[1]:
-            return float(ranges.limits(None).mean(np.array(mean)))
-        return mean
+        return ranges.limited_mean(mean, variable) if ranges and scaling.limited else mean
+
+    def _forecast_one(self, index: list[int]) -> float:
+        return float(self.predict(Cells(index=np.array([index])), False).mean[0])
 
     @contextmanager
     def _timing(self) -> Iterator[None]:

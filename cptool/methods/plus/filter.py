@@ -5,7 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from cptool.entries import UNSEEN, Array, Cells, Entries, Prediction
+from cptool.entries import Array, Cells, Entries, Prediction
 from cptool.kernels.compiler import Kernel
 from cptool.kernels.plus.arguments import Batch
 from cptool.kernels.plus.filter import filter_kernel, one_entry_kernel, one_mean_kernel
@@ -49,7 +49,7 @@ class BSCPPlus(FullFilter):
     def _suit_priors(self, batch: Entries) -> None:
         """Where the batch is too thin to correct them, start the priors narrow and at its mean."""
         factors, linked = self.factors, self.likelihood.link
-        nodes = [np.count_nonzero(np.bincount(column)) for column in batch.index.T]
+        nodes = [int(np.count_nonzero(np.bincount(it))) for it in batch.index.T]
         shares = _factor_shares(nodes, len(batch))
         if self.holds_back and len(batch) < tuning.FIRST_REVIEW:
             shares[:] = tuning.HELD_BACK
@@ -70,7 +70,8 @@ class BSCPPlus(FullFilter):
         """Give factors that were held back the prior that a longer first batch would have."""
         factors = self.factors
         for mode, share in enumerate(_factor_shares(factors.started(), self.seen)):
-            mean, covariance = (it[0] for it in factors.gaussians(mode, np.array([UNSEEN])))
+            prior = factors.blocks(factors.rows[mode])[0].astype(float)
+            mean, covariance = prior[0], prior[1:]
             covariance[:-1, :-1] *= share / tuning.HELD_BACK
             factors.swap_prior(mode, mean, covariance, tuning.JITTER * share**0.5)
 

@@ -32,13 +32,17 @@ class NoiseLevels:
         self.table = NodeTable(LEVEL_LENGTH, np.float64)
         self.reset()
 
-    def reset(self, first_row: int = 0) -> None:
-        noise, count = self.fixed or tuning.STARTING_NOISE, tuning.STARTING_NOISE_ENTRIES
-        self.table.rows[first_row:] = (count, count * noise, noise, 1, 0)
+    def reset(self) -> None:
+        self._start(0, self.fixed or tuning.STARTING_NOISE)
+
+    def _start(self, first_row: int, noise: float, stretch: float = 1) -> None:
+        count = tuning.STARTING_NOISE_ENTRIES
+        self.table.rows[first_row:] = (count, count * noise, noise, stretch, 0)
 
     def grow(self, shape: tuple[int, ...]) -> None:
+        """A new variable starts from the level of row 0."""
         if self.variable_mode >= 0 and (new := self.table.grow(shape[self.variable_mode])):
-            self.reset(new.start + 1)
+            self._start(new.start + 1, *self.table.rows[0, [SETTLED, STRETCH]])
 
     def variances(self) -> Array:
         """One for each row of the table."""

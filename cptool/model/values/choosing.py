@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from cptool.entries import Entries
+from cptool.kernels.ranges import LONG
 from cptool.likelihoods.choices import Choices, is_yes_no, root_for, series_mode
 from cptool.likelihoods.ranges import Ranges
 from cptool.likelihoods.residuals import Residuals
@@ -29,15 +30,17 @@ def scaling_for(method: Method, log: bool, choices: Choices) -> Scaling:
     settings = method.settings
     if chooses(method):
         scaling.limited = settings.limits == AUTO and not method.likelihood.link
-        if scaling.limited or choices.yes_no or settings.outliers != "keep":
-            scaling.ranges = _ranges(method, method.variable_mode)
+        free = settings.biases is not False and (choices.yes_no or not method.likelihood.link)
+        watches = free and method.variable_mode is None and settings.scales == AUTO
+        if watches or scaling.limited or choices.yes_no or settings.outliers != "keep":
+            scaling.ranges = _ranges(method, method.variable_mode, watches)
         if settings.noise == AUTO:
             scaling.residuals = Residuals()
     return scaling
 
 
-def _ranges(method: Method, mode: int | None) -> Ranges:
-    return Ranges(method.order, mode, method.settings.outliers != "keep", method.timed)
+def _ranges(method: Method, mode: int | None, watches: bool = False) -> Ranges:
+    return Ranges(method.order, mode, method.settings.outliers != "keep", method.timed, watches)
 
 
 def remade(method: Method, settings: Settings, columns: int | None, choices: Choices) -> Method:
@@ -59,7 +62,8 @@ def choose(blank: Method, log: bool, entries: Entries, yes_no: bool = True) -> C
         return Choices(yes_no=True)
     if mode is None and settings.scales == AUTO:
         modelled = replace(usual, value=np.log(usual.value)) if log else usual
-        mode = series = series_mode(modelled)
+        series = series_mode(modelled)
+        mode = series = _late_series(usual) if series is None else series
         if series is not None:
             usual = _without_outliers(blank, mode, entries)
     choices = Choices(settings.root or 1, series=series)
@@ -72,7 +76,14 @@ def choose(blank: Method, log: bool, entries: Entries, yes_no: bool = True) -> C
 
 
 def _without_outliers(method: Method, mode: int | None, entries: Entries) -> Entries:
-    return entries.without(_ranges(method, mode).learn(entries, len(entries)))
+    return entries.without(_ranges(method, mode).learn_whole(entries))
+
+
+def _late_series(entries: Entries) -> int | None:
+    """The mode of a series that begins too late in these entries to weigh among them."""
+    ranges = Ranges(entries.order, None, screens=False, timed=False, watches=True)
+    misfit = ranges.learn(entries, LONG)[1]
+    return misfit and misfit.mode
 
 
 def _beats(rooted: Choices, plain: Choices, entries: Entries, blank: Method) -> bool:

@@ -36,9 +36,13 @@ class Opening:
         doubled = min(1 << (self.count + count).bit_length() >> 1, LENGTH)
         return min(-(-max(doubled - self.count, 0) // batch_size) * batch_size, count)
 
-    def add(self, entries: Entries) -> None:
+    def add(self, entries: Entries) -> bool:
+        """Keep them and return True, unless they bring the last choice."""
+        if self.count + len(entries) >= LENGTH:
+            return False
         kept = entries if self._timed else replace(entries, time=None)
         self._numbers.frombytes(as_rows(kept).tobytes())
+        return True
 
     def add_one(self, index: list[int], value: float) -> None:
         self._numbers.extend((*index, 0, value))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cptool.data.times import format_time
-from cptool.entries import Array
+from cptool.entries import UNSEEN, Array
 from cptool.model.model import Model
 
 
@@ -41,7 +41,9 @@ def limits_in_words(model: Model) -> str | None:
 def _entry(model: Model, row: Array) -> str:
     *index, time, value = row.tolist()
     encoder = model.encoder
-    ids = [f"{name}={encoder.labels(k)[int(index[k])]}" for k, name in enumerate(encoder.modes)]
-    if encoder.timed:
+    # Of a variable's first reading, found out later, only the variable is still known.
+    known = [(k, int(node)) for k, node in enumerate(index) if node != UNSEEN]
+    ids = [f"{encoder.modes[k]}={encoder.labels(k)[node]}" for k, node in known]
+    if encoder.timed and not np.isnan(time):
         ids.append(f"{encoder.time_name}={format_time(time, model.schema.dates)}")
     return f"{value:.10g} at {' '.join(ids)}"
