@@ -7,6 +7,7 @@ from numba import types
 
 from cptool.entries import Array
 from cptool.kernels.compiler import INDEX, MATRIX, NUMBERS, Kernel, build, helper
+from cptool.kernels.simd.pointers import row
 
 # A variable's row: its values' count and sum; each end, with how often and since which count it was
 # met; and the outliers that it was allowed lately, as of a count.
@@ -61,16 +62,35 @@ def _follow(watch: Array, mode: int, node: int, value: float, before: float, row
 
 
 @helper
-def _is_doubtful(rows: Array, v: int, value: float) -> bool:
-    """Whether the value is not near, or one end of a young range is far from all else in it."""
+def _is_doubtful(rows: Array, v: int, value: Array, start: int, stop: int) -> bool:
+    """Whether a value is not near, or one end of a young range is far from all else in it."""
     count, low, high = rows[v, COUNT], rows[v, LOW], rows[v, HIGH]
-    width = high - low
-    if not abs(value - (low + high) / 2) <= NEAR * width:
-        return True
-    if count >= YOUNG:
-        return False
+    middle, width = (low + high) / 2, high - low
     rest = min(rows[v, SUM] - count * low, count * high - rows[v, SUM]) - width
-    return bool(NEAR * rest < (count - 1) * width)
+    doubtful = count < YOUNG and NEAR * rest < (count - 1) * width
+    for n in range(start, stop):
+        doubtful |= not abs(value[np.uint64(n)] - middle) <= NEAR * width
+    return bool(doubtful)
+
+
+@helper
+def _widen(rows: Array, v: int, value: Array, start: int, stop: int) -> None:
+    count, summed, low, high = rows[v, COUNT], rows[v, SUM], rows[v, LOW], rows[v, HIGH]
+    at_low, at_high = int(rows[v, AT_LOW]), int(rows[v, AT_HIGH])
+    for n in range(start, stop):
+        y = value[np.uint64(n)]
+        if y < low:
+            low, at_low, rows[v, LOW_SINCE] = y, 0, count + n - start
+        if y > high:
+            high, at_high, rows[v, HIGH_SINCE] = y, 0, count + n - start
+        summed, at_low, at_high = summed + y, at_low + (y == low), at_high + (y == high)
+    rows[v, COUNT], rows[v, SUM], rows[v, LOW], rows[v, HIGH] = (
+        count + stop - start,
+        summed,
+        low,
+        high,
+    )
+    rows[v, AT_LOW], rows[v, AT_HIGH] = at_low, at_high
 
 
 @cache
@@ -90,31 +110,22 @@ def widen_kernel() -> Kernel:
         `screens`, one with a doubtful value. `mode` is that of the variables, or -1.
         """
         for first in range(0, len(value), batch_size):
-            batch = range(np.uint64(first), np.uint64(min(first + batch_size, len(value))))
-            doubtful = False
+            stop, doubtful = min(first + batch_size, len(value)), False
             for k in range(len(watch)):
                 least = int(watch[k, FROM])
-                for n in batch:
-                    if index[n, k] >= least:
+                for n in range(first, stop):
+                    if row(index, n)[k] >= least:
                         before = rows[0, COUNT] + n - first
                         doubtful |= _follow(watch, k, index[n, k], value[n], before, rows)
                         if watch[k, UNLIKE]:
                             return first
                         least = int(watch[k, FROM])
-            if screens:
-                for n in batch:
-                    if doubtful or _is_doubtful(rows, index[n, mode] if mode >= 0 else 0, value[n]):
-                        return first
-            for n in batch:
-                v, y = index[n, mode] if mode >= 0 else 0, value[n]
-                if y < rows[v, LOW]:
-                    rows[v, LOW], rows[v, AT_LOW], rows[v, LOW_SINCE] = y, 0, rows[v, COUNT]
-                if y > rows[v, HIGH]:
-                    rows[v, HIGH], rows[v, AT_HIGH], rows[v, HIGH_SINCE] = y, 0, rows[v, COUNT]
-                rows[v, AT_LOW] += y == rows[v, LOW]
-                rows[v, AT_HIGH] += y == rows[v, HIGH]
-                rows[v, COUNT] += 1
-                rows[v, SUM] += y
+            step = 1 if mode >= 0 else stop - first  # entries that are sure to share a variable
+            for n in range(first, stop if screens else first, step):
+                if doubtful or _is_doubtful(rows, index[n, mode] * (mode >= 0), value, n, n + step):
+                    return first
+            for n in range(first, stop, step):
+                _widen(rows, index[n, mode] * (mode >= 0), value, n, n + step)
         return len(value)
 
     whole = types.int64

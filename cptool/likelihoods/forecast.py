@@ -1,6 +1,7 @@
 """The distribution of new readings, in the user's units."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -9,10 +10,12 @@ from cptool.entries import Array, Prediction
 from cptool.errors import CptoolError
 from cptool.likelihoods.base import Likelihood
 from cptool.likelihoods.limits import Limits
-from cptool.likelihoods.residuals import Residuals
-from cptool.likelihoods.transforms import Transform, normal_moments
+from cptool.likelihoods.residuals import Groups, Residuals
+from cptool.likelihoods.transforms import NORMAL_MOMENTS, Transform
 
 _NEAR_ZERO = 0.1  # of the upper bound: a lower one this small would leave out the zeros by a hair
+AS_GIVEN = (0.0, 1.0)
+"""The centre and scale of values that have no variable."""
 
 
 @dataclass
@@ -28,7 +31,7 @@ class Forecast:
     transform: Transform
     limits: Limits | None = None
     residuals: Residuals | None = None
-    units: tuple[Any, Any] = (0.0, 1.0)
+    units: tuple[Any, Any] = AS_GIVEN
 
     def __getitem__(self, rows: Any) -> Self:
         mean, variance = self.score
@@ -43,25 +46,27 @@ class Forecast:
             units=(pick(self.units[0]), pick(self.units[1])),
         )
 
+    @cached_property
+    def _groups(self) -> Groups | None:
+        return None if self.residuals is None else self.residuals.groups()
+
     @property
     def _level(self) -> Array:
-        return (self.score.mean - self.units[0]) / self.units[1]
+        centre, scale = self.units
+        return self.score.mean if self.units is AS_GIVEN else (self.score.mean - centre) / scale
 
-    def _moments(self, power: int) -> Array | float:
-        return (
-            self.residuals.moment(self._level, power) if self.residuals else normal_moments(power)
-        )
-
-    @property
+    @cached_property
     def free_mean(self) -> Array:
         """The mean before the limits."""
         mean = self.likelihood.mean(self.score)
         if not self.transform.averages:
             return self.transform.back(mean)
-        std = self.likelihood.std(self.score)
-        if self.residuals:  # doubt about a node has no such tail as the readings have
-            std = np.minimum(std, self.units[1] * self.residuals.typical_std(self._level))
-        return self.transform.mean(mean, std, self._moments)
+        std, moments = self.likelihood.std(self.score), [*NORMAL_MOMENTS]
+        if self._groups:  # doubt about a node has no such tail as the readings have
+            typical, *moments = self._groups.moments(self._level, self.transform.degree)
+            std = np.minimum(std, self.units[1] * typical)
+        found: Array = self.transform.mean(mean, std, moments)
+        return found
 
     @property
     def mean(self) -> Array:
@@ -70,14 +75,16 @@ class Forecast:
     @property
     def std(self) -> Array:
         """NaN for a method that gives point estimates."""
-        std = self.likelihood.std(self.score) * np.sqrt(self._moments(2))
-        return self.transform.std(self.score.mean, std)
+        mean, variance = self.score
+        if self._groups and variance is not None:
+            variance = variance * self._groups.mean_square(self._level)
+        return self.transform.std(mean, self.likelihood.std(Prediction(mean, variance)))
 
     def score_bounds(self, level: float) -> tuple[Array, Array]:
         """`bounds` before the transform is undone, and before the limits."""
-        if not self.residuals:
+        if not self._groups:
             return self.likelihood.interval(self.score, check_level(level))
-        lower, upper = self.residuals.ends(self._level, check_level(level))
+        lower, upper = self._groups.ends(self._level, check_level(level))
         std = self.likelihood.std(self.score)
         return self.score.mean + std * lower, self.score.mean + std * upper
 

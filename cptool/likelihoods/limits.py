@@ -18,17 +18,22 @@ class Limits(NamedTuple):
     zeros: Any
     """Whether many readings are exactly zero, the floor."""
 
-    @np.errstate(invalid="ignore", divide="ignore")
     def mean(self, free: Array) -> Array:
         """Means near or past a limit are squeezed into a margin inside it, in the same order."""
         for limit, sign in ((self.floor, -1), (self.ceiling, 1)):
-            room = sign * (limit - self.centre)
-            past = sign * (free - limit) + MARGIN * room
-            if (outside := past > 0).any():
-                free = np.where(outside, limit - sign * MARGIN * room / (1 + past / room), free)
+            edge = (1 - MARGIN) * limit + MARGIN * self.centre
+            if len((rows := (free > edge if sign > 0 else free < edge).nonzero())[0]):
+                end, centre = (np.broadcast_to(it, free.shape)[rows] for it in (limit, self.centre))
+                free = free.copy()
+                free[rows] = _squeezed(free[rows], end, end - centre)
         return free
 
     def bounds(self, lower: Array, upper: Array) -> tuple[Array, Array]:
         """They reach the limits, which readings do too, and still hold a mean that they held."""
         lower = np.minimum(lower.clip(self.floor, None), self.mean(lower))
         return lower, np.maximum(upper.clip(None, self.ceiling), self.mean(upper))
+
+
+@np.errstate(invalid="ignore", divide="ignore")
+def _squeezed(free: Array, limit: Array, room: Array) -> Array:
+    return limit - MARGIN * room / (1 + MARGIN + (free - limit) / room)

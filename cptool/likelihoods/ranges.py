@@ -89,8 +89,8 @@ class Ranges:
         _, _, low, high = self._ends.get(variable) or self._find_ends(variable)
         if low < mean < high:
             return mean
-        limits = self.limits(None if self.mode is None else np.array(variable))
-        return float(limits.mean(np.array(mean)))
+        limits = self.limits(None if self.mode is None else np.array([variable]))
+        return float(limits.mean(np.array([mean]))[0])
 
     def _caught_up(self) -> Array:
         if self._waiting:
@@ -158,7 +158,7 @@ class Ranges:
         return None
 
     def _take_in(self, batch: Entries) -> Array:
-        outliers = self._gross(batch) if self._screens and len(batch) else _NO_ROWS
+        outliers = self.outliers_among(batch)
         self._widen(batch.without(outliers), 0, None)
         self._changed()
         if len(outliers):
@@ -169,7 +169,11 @@ class Ranges:
         self.outliers += len(outliers)
         self.named = np.vstack([self.named, outliers[:NAMED]])[:NAMED]
 
-    def _gross(self, batch: Entries) -> Array:
+    def outliers_among(self, batch: Entries) -> Array:
+        """Their row numbers. They use up some of the allowance, but the ranges stay as they are."""
+        if not (self._screens and len(batch)):
+            return _NO_ROWS
+        self._grow(batch)
         gross = np.zeros(len(batch), bool)
         for variable, own in self._by_variable(batch):
             if len(far := past_a_gap(batch.value[own], self._rows[variable])):

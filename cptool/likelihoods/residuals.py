@@ -1,32 +1,86 @@
 """How readings really fall around their predictions, at each level of prediction."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from cptool.entries import Array, Prediction
+from cptool.kernels.interpolation import interpolation_kernel
 from cptool.kernels.plus.noise import COVERAGE, COVERED_SQUARE
 
 KEPT = 8192
 _GROUP = 400  # residuals at one level: two in each tail of a 99% interval
 _MOST_GROUPS = 20
+_BLOCK_BITS = 5  # the newest residuals, a 16th at most, wait to be grouped
+_MOST_POWERS = 4  # the degree of the highest root
+
+
+class Groups:
+    """Residuals at rising levels. Each answer is interpolated between those of the groups.
+
+    The method keeps the width of 90% intervals right on the whole, so only the shape is from here.
+    """
+
+    def __init__(self, levels: Array, stds: Array, residuals: Array) -> None:
+        self._levels, self._residuals = levels, residuals
+        powers = np.cumprod([residuals] * _MOST_POWERS, axis=0).mean(axis=2)
+        self._table = np.vstack([stds, powers])
+        self._listed = levels.tolist(), self._table.T.tolist()
+        self._ends: tuple[float, Array] = 0, np.zeros(0)
+
+    @classmethod
+    def of(cls, kept: Array) -> Self | None:
+        """From rows of a level, a deviation and a residual, if they are enough."""
+        level, std, residual = kept.T.astype(float)
+        count = min(len(level) // _GROUP, _MOST_GROUPS)
+        if not (count and (usual := np.quantile(abs(residual), COVERAGE))):
+            return None
+        rows = np.argsort(level, kind="stable")[len(level) % count :].reshape(count, -1)
+        levels, stds = np.median([level[rows], std[rows]], axis=2)
+        return cls(levels, stds, residual[rows] * (math.sqrt(COVERED_SQUARE) / usual))
+
+    def _at(self, level: Array, table: Array) -> Array:
+        found, points = np.empty((len(table), level.size)), np.ascontiguousarray(level, float)
+        interpolation_kernel()(self._levels, table, points.reshape(-1), found)
+        return found.reshape(len(table), *level.shape)
+
+    def ends(self, level: Array, chance: float) -> Array:
+        """The two ends of the central interval that holds a new residual with this chance."""
+        if chance != self._ends[0]:
+            shares = (1 - chance) / 2, (1 + chance) / 2
+            self._ends = chance, np.quantile(self._residuals, shares, axis=1, method="weibull")
+        return self._at(level, np.ascontiguousarray(self._ends[1]))
+
+    def mean_square(self, level: Array) -> Array:
+        found: Array = self._at(level, self._table[2:3])[0]
+        return found
+
+    def moments(self, level: Array | float, count: int) -> Any:
+        """The typical deviation, and then the residuals' first `count` moments."""
+        if not isinstance(level, float):
+            return self._at(level, self._table[: count + 1])
+        levels, table = self._listed
+        if not 0 < (above := bisect_right(levels, level)) < len(levels):
+            return table[max(above - 1, 0)]
+        share = (level - levels[above - 1]) / (levels[above] - levels[above - 1])
+        return [a + share * (b - a) for a, b in zip(table[above - 1], table[above], strict=True)]
 
 
 class Residuals:
     """An even sample of the later residuals, in predicted deviations, with the predictions.
 
     A level is a predicted mean. It and the deviation are in their variable's units.
-    The method keeps the width of the 90%
-    intervals right on the whole, so only the shape is taken from here.
     """
 
     def __init__(self) -> None:
         self.seen, self._taken = 0, 0
         self._ring = np.zeros((KEPT, 3), np.float32)
         self._cells: Any = self._ring.reshape(-1).data  # quicker for single numbers
-        self._groups: tuple[Array, Array, Array] | None = None
+        self._groups: Groups | None = None
+        self._settled = 0
         self.due = 0
         """The number of the next entry to keep."""
 
@@ -48,7 +102,7 @@ class Residuals:
         cells, place = self._cells, self._taken % KEPT * 3
         cells[place], cells[place + 1] = centre + scale * mean, scale * std
         cells[place + 2] = (value - mean) / std
-        self._taken, self._groups = self._taken + 1, None
+        self._taken += 1
         self.due += _step(self.due)
 
     def start_from(self, level: Array, std: Array, residual: Array, entries: int) -> None:
@@ -61,39 +115,17 @@ class Residuals:
         for column, numbers in zip(self._ring.T, (level, std, residual), strict=True):
             head, tail = numbers[: KEPT - place], numbers[KEPT - place :]
             column[place : place + len(head)], column[: len(tail)] = head, tail
-        self._taken, self._groups = self._taken + len(level), None
+        self._taken += len(level)
 
-    def _grouped(self) -> tuple[Array, Array, Array]:
-        """Rising levels, each with a typical deviation and a row of residuals, if enough."""
-        if self._groups is None:
-            level, std, residual = self._ring[: self._taken].T.astype(float)
-            count = min(len(level) // _GROUP, _MOST_GROUPS)
-            usual = np.quantile(abs(residual), COVERAGE) if count else 0
-            if not usual:
-                return np.zeros(0), np.zeros(0), np.zeros((0, 0))
-            rows = np.argsort(level, kind="stable")[len(level) % count :].reshape(count, -1)
-            stretch = math.sqrt(COVERED_SQUARE) / usual
-            levels, stds = np.median([level[rows], std[rows]], axis=2)
-            self._groups = levels, stds, residual[rows] * stretch
+    def groups(self) -> Groups | None:
+        """They leave out the newest few, so that a stream need not sort them anew for each row."""
+        block = 1 << max(min(self._taken, KEPT - 1).bit_length() - _BLOCK_BITS, 0)
+        if (settled := self._taken - self._taken % block) != self._settled:
+            place = settled % KEPT
+            older = self._ring[place + block : settled]
+            self._groups = Groups.of(np.vstack([self._ring[:place], older]))
+            self._settled = settled
         return self._groups
-
-    def __bool__(self) -> bool:
-        return bool(len(self._grouped()[0]))
-
-    def ends(self, level: Array, chance: float) -> tuple[Array, Array]:
-        """The central interval that holds a new residual with this chance."""
-        levels, _, groups = self._grouped()
-        ends = np.quantile(groups, [(1 - chance) / 2, (1 + chance) / 2], axis=1, method="weibull")
-        return np.interp(level, levels, ends[0]), np.interp(level, levels, ends[1])
-
-    def moment(self, level: Array, power: int) -> Array:
-        levels, _, groups = self._grouped()
-        found: Array = np.interp(level, levels, np.mean(groups**power, axis=1))
-        return found
-
-    def typical_std(self, level: Array) -> Array:
-        found: Array = np.interp(level, *self._grouped()[:2])
-        return found
 
     def state(self) -> dict[str, Array]:
         counts = np.array([self.seen, self._taken, self.due])
@@ -101,7 +133,7 @@ class Residuals:
 
     def restore(self, state: Mapping[str, Array]) -> None:
         self.seen, self._taken, self.due = state["residual_counts"].tolist()
-        self._ring[: self._taken], self._groups = state["residuals"], None
+        self._ring[: self._taken], self._settled = state["residuals"], -1
 
 
 def _step(seen: int) -> int:

@@ -1,27 +1,27 @@
 """Rising functions of the values, which a method models in their place."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from cptool.entries import Array
 from cptool.errors import CptoolError
 
-Moments = Callable[[int], Array | float]
-"""The mean of each power of a residual, which is in deviations."""
+Moments = Sequence[Any]
+"""The means of a residual, its square and so on. It is in deviations."""
 
-
-def normal_moments(power: int) -> float:
-    return 0 if power % 2 else math.prod(range(1, power, 2))
+NORMAL_MOMENTS = (0, 1, 0, 3, 0, 15, 0, 105)
 
 
 class Transform:
     """The identity."""
 
     name: str | None = None
+    degree = 1
     averages = False
-    """Whether a mean in the user's units depends on the deviation too."""
+    """Whether a mean in the user's units depends on the deviation, and on `degree` moments."""
 
     def forward(self, value: Array) -> Array:
         """Refuses values that it cannot take."""
@@ -30,8 +30,8 @@ class Transform:
     def back(self, transformed: Array) -> Array:
         return transformed
 
-    def mean(self, mean: Array, std: Array, moments: Moments) -> Array:
-        """The mean of a value, if the transform `averages`."""
+    def mean(self, mean: Any, std: Any, moments: Moments) -> Any:
+        """The mean of a value, if the transform `averages`. It takes arrays or single numbers."""
         raise NotImplementedError
 
     def std(self, mean: Array, std: Array) -> Array:
@@ -81,12 +81,13 @@ class Root(Transform):
     def back(self, transformed: Array) -> Array:
         return np.copysign(abs(transformed) ** self.degree, transformed)
 
-    def mean(self, mean: Array, std: Array, moments: Moments) -> Array:
-        return self.back(mean) + _gain(self.degree, mean.clip(0), std, moments)
+    def mean(self, mean: Any, std: Any, moments: Moments) -> Any:
+        power = math.prod([abs(mean)] * (self.degree - 1)) * mean
+        return power + _gain(self.degree, mean * (mean > 0), std, moments)
 
     def std(self, mean: Array, std: Array) -> Array:
         size, once = abs(mean), self.degree
-        gain, twice = (_gain(power, size, std, normal_moments) for power in (once, 2 * once))
+        gain, twice = (_gain(power, size, std, NORMAL_MOMENTS) for power in (once, 2 * once))
         return np.sqrt((twice - gain * (2 * size**once + gain)).clip(0))
 
     @np.errstate(divide="ignore")
@@ -98,10 +99,10 @@ class Root(Transform):
 ROOTS = {2: "square root", 3: "cube root", 4: "fourth root"}
 
 
-def _gain(power: int, mean: Array, std: Array, moments: Moments) -> Array:
+def _gain(power: int, mean: Any, std: Any, moments: Moments) -> Any:
     """The mean of (mean + std * residual) ** power, less mean ** power."""
-    gain, term = np.zeros(np.shape(mean)), np.ones(np.shape(mean))
-    for j in range(1, power + 1):
+    gain, term = 0.0, 1.0
+    for j in range(power):
         term = term * std
-        gain = gain * mean + math.comb(power, j) * term * moments(j)
+        gain = gain * mean + math.comb(power, j + 1) * term * moments[j]
     return gain

@@ -3,6 +3,7 @@
 A method sees node indices, and values in the `units` that it asks for. It predicts their scores.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -97,6 +98,11 @@ class Method(ABC):
     def predict_one(self, index: list[int]) -> float:
         """The mean of one cell. A method may have a quicker way than this."""
         return float(self.predict(Cells(index=np.array([index])), variance=False).mean[0])
+
+    def score_one(self, index: list[int]) -> tuple[float, float]:
+        """The mean and variance of one cell, or NaN for a point's. It may have a quicker way."""
+        mean, variance = self.predict(Cells(index=np.array([index])))
+        return mean.item(), math.nan if variance is None else variance.item()
 
     def preferences(self, queries: Cells, mode: int, count: int) -> Array:
         """A row for each query, which ranks the first `count` nodes of `mode` in its place."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from cptool.entries import UNSEEN, Array, Cells, Entries, Prediction, random_sample
 from cptool.likelihoods.choices import Choices
+from cptool.likelihoods.forecast import AS_GIVEN
 from cptool.likelihoods.ranges import Misfit
 from cptool.likelihoods.scaling import LARGEST_VALUE, Scaling
 from cptool.methods.contract import Method, State
@@ -21,7 +22,6 @@ from cptool.model.values.opening import Opening
 
 _NUMBERS = (float, int, np.floating, np.integer)
 _NO_ROWS = np.zeros(0, np.int64)
-_AS_GIVEN = (0.0, 1.0)
 
 
 class Learner(Scaled):
@@ -199,7 +199,7 @@ class Learner(Scaled):
         overall, residuals, opening = scaling.overall, scaling.residuals, self.opening
         one[0] = value = modelled = float(value)
         variables, ranges = scaling.variables, scaling.ranges
-        units = variables.fixed_units(index[variables.mode]) if variables else _AS_GIVEN
+        units = variables.fixed_units(index[variables.mode]) if variables else AS_GIVEN
         quick = units and (opening is None or not opening.due_after(1, 1))
         if not (units and quick and (not ranges or ranges.learn_one(index, value))):
             self.learn(Entries(index=np.array([index]), value=one.copy()))

@@ -1,5 +1,6 @@
 """A method inside a scaling that has been chosen for it."""
 
+import math
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,9 +10,10 @@ import numpy as np
 from cptool.entries import Array, Cells, Entries, Prediction, random_sample
 from cptool.errors import CptoolError
 from cptool.kernels.compiler import compile_seconds
-from cptool.likelihoods.forecast import Forecast
+from cptool.likelihoods.forecast import AS_GIVEN, Forecast
 from cptool.likelihoods.residuals import KEPT
 from cptool.likelihoods.scaling import Scaling
+from cptool.likelihoods.transforms import NORMAL_MOMENTS
 from cptool.methods.contract import Method, StreamingMethod
 from cptool.model.training.parts import Parts
 
@@ -30,7 +32,7 @@ class Scaled:
 
     def _adopt(self, method: Method, scaling: Scaling) -> None:
         self.method, self.scaling, self._online = method, scaling, method.online
-        self._plain = not (scaling.transform.name or scaling.variables)
+        self._plain = not (scaling.transform.name or scaling.variables or scaling.likelihood.link)
 
     @property
     def online(self) -> StreamingMethod:
@@ -160,19 +162,34 @@ class Scaled:
 
     def predict_one(self, index: list[int]) -> float:
         """The mean of one cell, in a model with no time."""
-        scaling, variable = self.scaling, 0
-        if scaling.transform.name or scaling.likelihood.link:
-            return self._forecast_one(index)
-        mean = scaling.overall.centre + scaling.overall.scale * self.method.predict_one(index)
-        if variables := scaling.variables:
-            if not (units := variables.fixed_units(variable := index[variables.mode])):
-                return self._forecast_one(index)
-            mean = units[0] + units[1] * mean
+        scaling, variable, overall = self.scaling, 0, self.scaling.overall
+        if self._plain:
+            mean = overall.centre + overall.scale * self.method.predict_one(index)
+        else:
+            variables, transform = scaling.variables, scaling.transform
+            variable = index[variables.mode] if variables else 0
+            units = variables.fixed_units(variable) if variables else AS_GIVEN
+            if not units or scaling.likelihood.link or (transform.name and not transform.averages):
+                return float(self.predict(Cells(index=np.array([index])), False).mean[0])
+            mean = self._mean_of_one(index, *units)
         ranges = scaling.ranges
         return ranges.limited_mean(mean, variable) if ranges and scaling.limited else mean
 
-    def _forecast_one(self, index: list[int]) -> float:
-        return float(self.predict(Cells(index=np.array([index])), False).mean[0])
+    def _mean_of_one(self, index: list[int], centre: float, scale: float) -> float:
+        """`Forecast.free_mean` in plain numbers, given the units of the cell's variable."""
+        overall, transform = self.scaling.overall, self.scaling.transform
+        if not transform.averages:
+            return centre + scale * (
+                overall.centre + overall.scale * self.method.predict_one(index)
+            )
+        mean, variance = self.method.score_one(index)
+        level, std = overall.centre + overall.scale * mean, overall.scale * math.sqrt(variance)
+        residuals, moments = self.scaling.residuals, [*NORMAL_MOMENTS]
+        if residuals and (groups := residuals.groups()):
+            typical, *moments = groups.moments(level, transform.degree)
+            std = min(std, typical)
+        found: float = transform.mean(centre + scale * level, scale * std, moments)
+        return found
 
     @contextmanager
     def _timing(self) -> Iterator[None]:

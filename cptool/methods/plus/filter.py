@@ -106,12 +106,12 @@ class BSCPPlus(FullFilter):
             self._reopen()
         elif self.seen == tuning.FIRST_REVIEW and self.factors.jitter.max() < _HELD_BACK_JITTER:
             self._free_factors()
+        variances = self.noise.variances()
         for mode, nodes in enumerate(self.factors.started()):
             # Nodes with next to no evidence would only hand their prior back, and many are slow to.
-            if self.seen >= nodes * (
-                1 if nodes < tuning.MANY_NODES else tuning.ENTRIES_PER_NODE_OF_MANY
-            ):
-                self.factors.relearn_prior(mode, min(self.noise.variances().mean(), 1.0))
+            needed = 1 if nodes < tuning.MANY_NODES else tuning.ENTRIES_PER_NODE_OF_MANY
+            if nodes >= tuning.FEWEST_NODES and self.seen >= nodes * needed:
+                self.factors.relearn_prior(mode, min(variances.sum() / len(variances), 1.0))
 
     def _reopen(self) -> None:
         """The stream has outgrown the fit: what that had too little data for gets a new chance."""

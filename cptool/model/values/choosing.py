@@ -76,7 +76,7 @@ def choose(blank: Method, log: bool, entries: Entries, yes_no: bool = True) -> C
 
 
 def _without_outliers(method: Method, mode: int | None, entries: Entries) -> Entries:
-    return entries.without(_ranges(method, mode).learn_whole(entries))
+    return entries.without(_ranges(method, mode).outliers_among(entries))
 
 
 def _late_series(entries: Entries) -> int | None:
