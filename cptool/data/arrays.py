@@ -7,12 +7,13 @@ import pyarrow as pa
 
 from cptool.entries import Array
 
-_DTYPES = {pa.from_numpy_dtype(np.dtype(code)): code for code in "bhilBHILfd"}
+_TYPES = {dtype: pa.from_numpy_dtype(dtype) for dtype in map(np.dtype, "bhilBHILfd")}
+_DTYPES = {kind.id: dtype for dtype, kind in _TYPES.items()}  # a type is slow to hash
 
 
 def to_arrow(numbers: Array) -> pa.Array:
     """An Arrow array of the same numbers or truth values."""
-    kind = pa.from_numpy_dtype(numbers.dtype)
+    kind = _TYPES.get(numbers.dtype) or pa.from_numpy_dtype(numbers.dtype)
     data = np.packbits(numbers, bitorder="little") if numbers.dtype == bool else numbers
     return pa.Array.from_buffers(
         kind, len(numbers), [None, pa.py_buffer(np.ascontiguousarray(data))]
@@ -21,9 +22,10 @@ def to_arrow(numbers: Array) -> pa.Array:
 
 def to_numpy(column: pa.Array) -> Array:
     """The numbers or truth values of a column, perhaps as a view. Null floats become NaN."""
-    if pa.types.is_boolean(column.type):
-        return to_numpy(column.cast(pa.uint8())).view(bool)
-    dtype = np.dtype(_DTYPES.get(column.type) or column.type.to_pandas_dtype())
+    if (dtype := _DTYPES.get(column.type.id)) is None:
+        if pa.types.is_boolean(column.type):
+            return to_numpy(column.cast(pa.uint8())).view(bool)
+        dtype = np.dtype(column.type.to_pandas_dtype())
     if not len(column):
         return np.empty(0, dtype)
     numbers = np.frombuffer(column.buffers()[1], dtype, len(column), column.offset * dtype.itemsize)

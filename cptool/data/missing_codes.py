@@ -65,6 +65,7 @@ class CodeFinder:
         self._names = names
         self._looking = NO_CODES not in (code.lower() for code in missing)
         self._earlier = [np.empty(0) for _ in names]
+        self._cleared: dict[int, tuple[Array, float, float]] = {}  # kept if another batch comes
         self._range = [(np.inf, -np.inf) for _ in names]
         self._found: list[Counter[float]] = [Counter() for _ in names]
         self._known: set[float] = set()
@@ -97,6 +98,11 @@ class CodeFinder:
         return [f"There are no readings of {listed(dead)}."] * (0 < len(dead) < len(self._names))
 
     def _cleaned(self, columns: list[Array], ids: Sequence[pa.Array]) -> list[Array]:
+        while self._cleared:
+            place, (sample, least, greatest) = self._cleared.popitem()
+            inner = sample[(sample > least) & (sample < greatest)]
+            kept = self._earlier[place], inner, [*{least, greatest}]
+            self._keep(place, np.sort(np.concatenate(kept)))
         columns, ends = list(columns), {}
         for place, (column, (low, high)) in enumerate(zip(columns, self._range, strict=True)):
             least, greatest = np.fmin.reduce(column).item(), np.fmax.reduce(column).item()
@@ -115,11 +121,7 @@ class CodeFinder:
             if len(self._known) == known or len(columns) == 1:
                 break
         for place in ends.keys() - seen.keys():
-            sample, (least, greatest) = _sample(columns[place]), ends[place]
-            inner = sample[(sample > least) & (sample < greatest)]
-            self._keep(
-                place, np.sort(np.concatenate([self._earlier[place], inner, [*{*ends[place]}]]))
-            )
+            self._cleared[place] = _sample(columns[place]).copy(), *ends[place]
         for place, values in seen.items():
             for code in codes[place]:
                 if (rows := columns[place] == code).any():

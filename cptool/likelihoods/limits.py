@@ -1,5 +1,6 @@
 """Keeping means and bounds within what is possible."""
 
+from operator import gt, lt
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,12 +21,17 @@ class Limits(NamedTuple):
 
     def mean(self, free: Array) -> Array:
         """Means near or past a limit are squeezed into a margin inside it, in the same order."""
-        for limit, sign in ((self.floor, -1), (self.ceiling, 1)):
-            edge = (1 - MARGIN) * limit + MARGIN * self.centre
-            if len((rows := (free > edge if sign > 0 else free < edge).nonzero())[0]):
-                end, centre = (np.broadcast_to(it, free.shape)[rows] for it in (limit, self.centre))
+        for limit, is_past in ((self.floor, lt), (self.ceiling, gt)):
+            if len((rows := is_past(free, _edge(limit, self.centre)).nonzero())[0]):
+                ends = (_at(rows, free.shape, it) for it in (limit, self.centre))
                 free = free.copy()
-                free[rows] = _squeezed(free[rows], end, end - centre)
+                free[rows] = _squeezed(free[rows], *ends)
+        return free
+
+    def mean_of_one(self, free: float) -> float:
+        for limit, is_past in ((self.floor, lt), (self.ceiling, gt)):
+            if is_past(free, _edge(limit, self.centre)):
+                free = _squeezed(free, limit, self.centre)
         return free
 
     def bounds(self, lower: Array, upper: Array) -> tuple[Array, Array]:
@@ -34,6 +40,14 @@ class Limits(NamedTuple):
         return lower, np.maximum(upper.clip(None, self.ceiling), self.mean(upper))
 
 
-@np.errstate(invalid="ignore", divide="ignore")
-def _squeezed(free: Array, limit: Array, room: Array) -> Array:
-    return limit - MARGIN * room / (1 + MARGIN + (free - limit) / room)
+def _at(rows: tuple[Array, ...], shape: tuple[int, ...], part: Any) -> Any:
+    return part if isinstance(part, float) else np.broadcast_to(part, shape)[rows]
+
+
+def _edge(limit: Any, centre: Any) -> Any:
+    return (1 - MARGIN) * limit + MARGIN * centre
+
+
+def _squeezed(free: Any, limit: Any, centre: Any) -> Any:
+    room = limit - centre
+    return limit - MARGIN * room * (room / (free - limit + (1 + MARGIN) * room))

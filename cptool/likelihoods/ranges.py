@@ -53,8 +53,7 @@ class Ranges:
 
     def _find_ends(self, variable: int) -> tuple[float, float, float, float]:
         """Between the first two a value is no outlier, and between the others a mean is free."""
-        known = 0 <= variable < len(self._rows)
-        count, _, low, high, *_ = (self._rows[variable] if known else blank_rows(1)[0]).tolist()
+        count, _, low, high, *_ = self._rows[variable].tolist()
         middle, width = (low + high) / 2, high - low
         reach = NEAR * width if count >= kernels.YOUNG else -1
         ends = middle - reach, middle + reach, low + MARGIN * width, high - MARGIN * width
@@ -64,6 +63,8 @@ class Ranges:
     def learn_one(self, index: list[int], value: float) -> bool:
         """Take in a single entry and return True, unless it needs the closer look of `learn`."""
         variable = 0 if self.mode is None else index[self.mode]
+        if variable >= len(self._rows):
+            return False
         low, high, _, _ = self._ends.get(variable) or self._find_ends(variable)
         if not low <= value <= high:
             return False
@@ -86,11 +87,11 @@ class Ranges:
         return True
 
     def limited_mean(self, mean: float, variable: int) -> float:
+        """Of a variable that has had readings."""
         _, _, low, high = self._ends.get(variable) or self._find_ends(variable)
         if low < mean < high:
             return mean
-        limits = self.limits(None if self.mode is None else np.array([variable]))
-        return float(limits.mean(np.array([mean]))[0])
+        return Limits(*self._limit_table()[:, variable].tolist()).mean_of_one(mean)
 
     def _caught_up(self) -> Array:
         if self._waiting:
@@ -118,7 +119,7 @@ class Ranges:
             found.append(start + self._take_in(batch))
             start += len(batch)
         self._changed()
-        return np.concatenate(found), misfit
+        return np.concatenate(found) if len(found) > 1 else _NO_ROWS, misfit
 
     def _grow(self, entries: Entries) -> None:
         rows = self._caught_up()

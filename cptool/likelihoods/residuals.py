@@ -111,10 +111,9 @@ class Residuals:
         self.seen, self.due = entries, -(-entries // _step(entries)) * _step(entries)
 
     def _keep(self, level: Array, std: Array, residual: Array) -> None:
-        place = self._taken % KEPT
-        for column, numbers in zip(self._ring.T, (level, std, residual), strict=True):
-            head, tail = numbers[: KEPT - place], numbers[KEPT - place :]
-            column[place : place + len(head)], column[: len(tail)] = head, tail
+        rows, place = np.array([level, std, residual], np.float32).T, self._taken % KEPT
+        head, tail = rows[: KEPT - place], rows[KEPT - place :]
+        self._ring[place : place + len(head)], self._ring[: len(tail)] = head, tail
         self._taken += len(level)
 
     def groups(self) -> Groups | None:

@@ -95,7 +95,7 @@ class Scaling:
         return self.likelihood.takes(value) if self.choices.yes_no else np.ones(len(value), bool)
 
     def refuse_untaken(self, value: Array) -> None:
-        if not np.all(taken := self.likelihood.takes(value)):
+        if (taken := self.likelihood.takes(value)) is not True and not taken.all():
             other = value[np.argmin(taken)]
             raise CptoolError(f"this noise takes {self.likelihood.values}, not {other:g}")
 

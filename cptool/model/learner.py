@@ -219,7 +219,11 @@ class Learner(Scaled):
 
     def undo_point(self, entries: Entries | None = None) -> Callable[[], None]:
         """A call that puts back the scaling, and what learning `entries` changes in the method."""
-        parts, state = vars(self).copy(), {name: it.copy() for name, it in self.state().items()}
+        # Residuals are many, and come only after the last refusal.
+        state = {
+            name: it if name == "residuals" else it.copy() for name, it in self.state().items()
+        }
+        parts = vars(self).copy()
         undo_method = None if entries is None else self.online.undo_point(entries)
 
         def undo() -> None:
