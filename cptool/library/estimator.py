@@ -1,6 +1,6 @@
 """What the public classes can do, in scikit-learn's style."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
@@ -15,6 +15,9 @@ from cptool.library.frames import answers_for, ids_of, one_row, rows_of, schema_
 from cptool.model.factors import components, explaining
 from cptool.model.factors.exporting import export
 from cptool.model.factors.tables import FactorTables
+from cptool.model.faults.alerts import SCORE, Alerts
+from cptool.model.faults.detecting import Detection
+from cptool.model.model import Model
 from cptool.model.queries.matching import Matches
 from cptool.model.queries.naming import ModeName, find_mode
 from cptool.model.queries.recommending import Ranking, Recommender
@@ -101,6 +104,16 @@ class Estimator(Base):
         return pa.Table.from_batches(tables).to_pandas()
 
     @guarded
+    def detect(self, X: Any, y: Any, top: int | None = None) -> "pd.DataFrame":
+        """The spikes, shifts and stuck readings in these entries, most surprising first.
+
+        It fits models of its own with these parameters, and leaves the estimator as it is.
+        """
+        spec = self._spec()
+        schema = self._with_codes(schema_of(X, y, self.time, spec.kind.timed))
+        return Detection(rows_of(X, y, schema), schema, spec, top).table(typed=True).to_pandas()
+
+    @guarded
     def fold_in(self, X: Any, y: Any, mode: ModeName, solver: str = "bayes") -> Self:
         """Add the nodes of `mode` that these entries name, and leave all others as they are.
 
@@ -184,13 +197,24 @@ class StreamingEstimator(Estimator):
     @guarded
     def partial_fit(self, X: Any, y: Any) -> Self:
         """Learn from each of these entries once, on top of all that was learned before."""
+        self._learn(X, y)
+        return self
+
+    @guarded
+    def alerts(self, X: Any, y: Any, score: float = SCORE) -> "pd.DataFrame":
+        """`partial_fit`, which returns the entries that were `score` deviations off or more."""
+        tables: list[pa.RecordBatch] = []
+        self._learn(X, y, lambda model: Alerts(model, tables.append, score, typed=True))
+        return (tables[0] if tables else pa.table({})).to_pandas()
+
+    def _learn(self, X: Any, y: Any, alerts: Callable[[Model], Alerts] | None = None) -> None:
         model, parameters = self._model, self.get_params()
         if model is None:
             spec = self._spec()
             schema = self._with_codes(schema_of(X, y, self.time, spec.kind.timed))
             rows = rows_of(X, y, schema)
             if not len(rows):
-                return self
+                return
             model = start_stream(spec, schema, lambda count: rows[:count])
         else:
             if parameters != self._checked:
@@ -199,12 +223,13 @@ class StreamingEstimator(Estimator):
         matches = Matches(model.encoder)
         with model.changing(rows) as entries:
             matches.count(rows.ids, entries.index)
-            model.learn(entries)
+            forecast = model.learn(entries)
+            if alerts:
+                alerts(model).check(rows, entries, forecast)
         # Where call after call brings new ids, that is the way of the stream, and is said once.
         matches.remark("new entries", but=self._unmatched)
         self._unmatched = matches.failing()
         self._adopt(model)._checked = parameters
-        return self
 
     def learn_one(self, x: Ids, y: Any) -> None:
         """`partial_fit` for one row, a sequence of ids or a dict by column, but far quicker."""

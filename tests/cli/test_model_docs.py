@@ -40,6 +40,12 @@ def test_commands(folder):
     assert (folder / "factors/factors.png").exists()
 
 
+def test_faults(folder):
+    sensors().to_csv("air.csv", index=False)
+    run_commands("faults.md")
+    assert (folder / "events.png").exists() and (folder / "alerts.png").exists()
+
+
 def test_library_and_model_files():
     names = {}
     exec(examples("library.md", "python") + examples("model-files.md", "python"), names)

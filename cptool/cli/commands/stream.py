@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cptool.cli.alerting import AlertOptions, alerting
 from cptool.cli.console import remark
 from cptool.cli.model_options import ModelOptions, Save, ScoreOptions, Sources
 from cptool.cli.progress import progress_bar
@@ -37,6 +38,7 @@ def stream(
         bool, typer.Option("--again", help="Learn even from rows that were read before.")
     ] = False,
     *,
+    watch: AlertOptions,
     columns: ColumnOptions,
     model: ModelOptions,
     score: ScoreOptions,
@@ -55,6 +57,7 @@ def stream(
     from cptool.model.training.streaming import Stream
 
     spec, wanted = model.spec(columns.log), columns.columns()
+    watch.check([*sources, resume, score.test], data, save)
     with claimed(save), claimed(save and checkpoint_path(save)):
         resumed = load_to_resume(resume, spec.method) if resume else None
         for path in dict.fromkeys(filter(None, (resume, save))):
@@ -66,7 +69,7 @@ def stream(
         source = open_source(sources, wanted, data.data_dir, data.mirror)
         test = open_test(score, source.schema, columns, data)
         run = Stream(source.inputs(), source.schema, spec, resumed, score.holdout, again)
-        with _stopping_on_signals(run) as received:
+        with alerting(run, watch, carry_on=bool(resumed)), _stopping_on_signals(run) as received:
             outcome = _run(run, source, save, checkpoint_every)
             if received:
                 _announce_stop(outcome, save)

@@ -39,9 +39,8 @@ def closed_places(seen: Array, step: float) -> list[Array]:
     return found
 
 
-def breaks(time: Array, steps: float) -> Array:
-    """Whether the gap after each of these times, but the last, is over so many usual steps."""
-    gaps = np.diff(time)
+def breaks(gaps: Array, steps: float) -> Array:
+    """Whether each of these gaps between times is over so many usual ones."""
     return gaps > steps * np.quantile(gaps[gaps > 0], 0.6) if (gaps > 0).any() else gaps > 0
 
 

@@ -1,5 +1,6 @@
 """Writing tables: CSV that is safe to open in a spreadsheet, or exact Parquet."""
 
+import io
 import itertools
 import os
 import sys
@@ -16,8 +17,10 @@ from cptool.data.formulas import guarded
 from cptool.data.ids import as_ids
 from cptool.errors import CptoolError
 from cptool.files import replacing
+from cptool.files.checks import explained
 from cptool.text import printable
 
+_STANDARD_OUTPUT = ("-", "/dev/stdout")
 _OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".npy", ".mat", ".mtx", ".tns", ".json", ".zip")
 
 
@@ -25,14 +28,11 @@ def write_table(
     batches: Iterable[pa.RecordBatch | pa.Table], path: str | os.PathLike[str] | None
 ) -> None:
     """Write CSV, or by suffix Parquet, .tsv or .gz. No path, or "-", is standard output."""
-    if path is None or str(path) in ("-", "/dev/stdout"):
+    if path is None or str(path) in _STANDARD_OUTPUT:
         sys.stdout.flush()
         _write_text(batches, sys.stdout.buffer, ",")
         return
-    suffix = Path(path).suffix.lower()
-    if suffix in _OTHER_FORMATS:
-        raise CptoolError(f"cannot write {path}: name a .csv, .tsv or .parquet file")
-    separator = "\t" if Path(path).name.lower().endswith((".tsv", ".tsv.gz")) else ","
+    suffix, separator = check_suffix(path), _separator(path)
     with replacing(path) as draft:
         if is_parquet(path):
             _write_parquet(batches, draft)
@@ -42,6 +42,51 @@ def write_table(
         else:
             with pa.output_stream(str(draft), "gzip" if suffix == ".gz" else None) as file:
                 _write_text(batches, file, separator)
+
+
+def check_suffix(path: str | os.PathLike[str] | None) -> str:
+    if (suffix := Path(path or "").suffix.lower()) in _OTHER_FORMATS:
+        raise CptoolError(f"cannot write {path}: name a .csv, .tsv or .parquet file")
+    return suffix
+
+
+def _separator(path: str | os.PathLike[str]) -> str:
+    return "\t" if Path(path).name.lower().endswith((".tsv", ".tsv.gz")) else ","
+
+
+class LiveTable:
+    """A text table that others may read while it grows, by whole rows at a time.
+
+    The first rows replace the file, unless it is to `carry_on` one that has their columns.
+    """
+
+    def __init__(self, path: Path, carry_on: bool) -> None:
+        if check_suffix(path) == ".gz" or is_parquet(path):
+            raise CptoolError(f"{path} is written as the stream goes; name a .csv or .tsv file")
+        self._path, self._carry_on, self._started = path, carry_on, False
+
+    def write(self, batch: pa.RecordBatch) -> None:
+        if self._started and not len(batch):
+            return
+        if not self._started and not (self._carry_on and self._has_columns_of(batch)):
+            write_table([batch], self._path)
+        elif str(self._path) in _STANDARD_OUTPUT:
+            self._append(batch, sys.stdout.buffer)
+        else:
+            with explained(self._path), self._path.open("ab") as file:
+                self._append(batch, file)
+        self._started = True
+
+    def _append(self, batch: pa.RecordBatch, file: BinaryIO) -> None:
+        _write_rows(batch.columns, file, _separator(self._path))
+        file.flush()
+
+    def _has_columns_of(self, batch: pa.RecordBatch) -> bool:
+        if str(self._path) in _STANDARD_OUTPUT or not self._path.is_file():
+            return False
+        _write_text([batch[:0]], header := io.BytesIO(), _separator(self._path))
+        with self._path.open("rb") as file:
+            return file.readline().rstrip() == header.getvalue().rstrip()
 
 
 def is_parquet(path: str | os.PathLike[str] | None) -> bool:

@@ -28,7 +28,7 @@ def band(axes: Axes, time: Array, dates: bool, lower: Array, upper: Array, **loo
 
 
 def _broken(time: Array, dates: bool, *lines: Array) -> list[Array]:
-    places = np.flatnonzero(breaks(time, _GAP)) + 1
+    places = np.flatnonzero(breaks(np.diff(time), _GAP)) + 1
     across = on_time_axis(np.insert(time, places, time[places]), dates)
     return [across, *(np.insert(values.astype(float), places, np.nan) for values in lines)]
 

@@ -1,7 +1,7 @@
 """Fitting a new model to data at rest."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -32,7 +32,7 @@ def fit_rows(
     tagged = Inputs(inputs, history := History(), spec.settings().seed)
     # Nothing is waiting for an answer, so pauses do not matter.
     batcher = Batcher(tagged, (replace(rows, paused=False) for rows in tagged.rows()), holdout)
-    spec = replace(spec, method=_method_at_rest(spec, schema, batcher))
+    spec = replace(spec, method=method_at_rest(spec, schema, batcher.sample))
     tagged.held = 0.0 if spec.kind.timed else holdout or 0.0
     encoder, parts, test = spec.encoder(schema), Parts(), Spill[Rows]() if holdout else None
     scaling = spec.learner(encoder).scaling  # refuses what does not apply, before reading
@@ -60,7 +60,7 @@ def fit_rows(
     return outcome
 
 
-def _method_at_rest(spec: Spec, schema: Schema, batcher: Batcher) -> str:
+def method_at_rest(spec: Spec, schema: Schema, first_rows: Callable[[int], Rows]) -> str:
     if spec.method is not None:
         listed = METHODS.get(spec.method)
         return (listed and listed.at_rest) or spec.method
@@ -68,7 +68,7 @@ def _method_at_rest(spec: Spec, schema: Schema, batcher: Batcher) -> str:
         return DEFAULT_FIT
     from cptool.methods.time.trajectories import suits_trajectories
 
-    sample = Encoder(schema, timed=True).encode(batcher.sample(PART_SIZE))
+    sample = Encoder(schema, timed=True).encode(first_rows(PART_SIZE))
     if suits_trajectories(sample):
         return DEFAULT_TIME_FIT
     logger.info("Factors that move do not suit these data, so time is one more mode.")

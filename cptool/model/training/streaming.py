@@ -13,6 +13,7 @@ from cptool.data.rows import Input, Rows
 from cptool.data.spill import Spill
 from cptool.entries import Array, Entries
 from cptool.errors import CptoolError
+from cptool.likelihoods.forecast import Forecast
 from cptool.metrics.registry import Scorer
 from cptool.model.history.history import History
 from cptool.model.history.inputs import Inputs
@@ -38,6 +39,7 @@ def start_stream(spec: Spec, schema: Schema, first_rows: Callable[[int], Rows]) 
 
 
 class _Work(NamedTuple):
+    rows: Rows
     entries: Entries
     held: Array | None
 
@@ -78,6 +80,8 @@ class Stream:
         self.outcome = Outcome(self.model, scorer=Scorer() if holdout else None)
         self.stopping = False
         """Set it, from a signal handler for one, to end the run at a batch boundary."""
+        self.inspect: Callable[[Rows, Entries, Forecast], None] | None = None
+        """Set it to be shown each chunk once it is learned, with its forecast from before."""
         self._method = self.model.learner.online
         # A filter cannot predict the past, so its held-out entries cannot wait for the end.
         self._tested_in_passing = bool(holdout) and self._method.timed
@@ -140,13 +144,15 @@ class Stream:
             rows, held = chunk.training, None
         entries = self.model.encoder.encode(rows)
         self._matches.count(rows.ids, entries.index)
-        return _Work(entries, held)
+        return _Work(rows, entries, held)
 
     def _learn(self, work: _Work) -> None:
-        (entries, held), outcome, before = work, self.outcome, self.model.learner.seconds
+        (rows, entries, held), outcome, before = work, self.outcome, self.model.learner.seconds
         if self._inputs.live:
             self.model.require_unsorted(entries)
         forecast = self.model.learn(entries, held)
+        if self.inspect:
+            self.inspect(rows, entries, forecast)
         outcome.seconds += (seconds := self.model.learner.seconds - before)
         pace = len(entries) / max(seconds, 1e-9)
         self._batcher.most = int(min(pace * _CHUNK_SECONDS + 1, _LARGEST_CHUNK))

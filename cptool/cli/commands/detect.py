@@ -1,0 +1,48 @@
+"""`cptool detect`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cptool.cli.model_options import FitOptions, Out, Sources
+from cptool.cli.outputs import check_names
+from cptool.cli.progress import progress_bar
+from cptool.cli.source_options import ColumnOptions, DataOptions
+
+
+def detect(
+    sources: Sources,
+    top: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="How many to list. Default: all that are clear."),
+    ] = None,
+    out: Out = None,
+    figure: Annotated[
+        Path | None, typer.Option(metavar="F.png", help="Draw the events, and the worst up close.")
+    ] = None,
+    *,
+    columns: ColumnOptions,
+    model: FitOptions,
+    data: DataOptions,
+) -> None:
+    """List spikes, shifts and stuck readings, most surprising first."""
+    from cptool.data.reading.source import open_source
+    from cptool.data.writing.tables import check_suffix, is_parquet, write_table
+    from cptool.model.faults.detecting import Detection
+
+    spec = model.spec(columns.log)
+    check_names(sources, data, out, figure)
+    check_suffix(out)
+    if figure:
+        from cptool.model.faults.figures import draw_events
+        from cptool.plotting import require_picture_suffix
+
+        require_picture_suffix(figure)
+    source = open_source(sources, columns.columns(), data.data_dir, data.mirror)
+    with progress_bar("Detecting") as update:
+        update(None, "fitting")
+        found = Detection(source.all_rows(), source.schema, spec, top)
+    write_table([found.table(typed=is_parquet(out))], out)
+    if figure:
+        draw_events(found, figure)
