@@ -3,7 +3,7 @@
 Each row is the change in RMSE, in percent, on a validation cut of the training entries of `bench`'s
 first split: its mean over the data sets and the methods that read the constant, and its extremes.
 The last column is the mean change in NLL. No change at all means that these small data sets do not
-feel the constant.
+feel the constant. For the model of which cells occur, 1 / NDCG@10 takes the place of RMSE.
 """
 
 import json
@@ -99,6 +99,9 @@ print(json.dumps(list(scores(Bench(ROOT, quick == "1"), family))))
 
 
 def scores(bench: Bench, family: str) -> Iterator[tuple[float, float]]:
+    if family == "presence":
+        yield from _list_scores(bench)
+        return
     for name in bench.scale(DATASETS, DATASETS[:2]):
         # The runs cut their own validation entries from these, which are shuffled.
         data = replace(bench.dataset(name), rows=bench.splits(name).train[:MOST_ENTRIES])
@@ -106,3 +109,11 @@ def scores(bench: Bench, family: str) -> Iterator[tuple[float, float]]:
         grid = {"methods": methods, "choices": {"rank": [10]}, "repeats": bench.scale(3, 1)}
         for result in bench_runs(data, **grid) if methods else ():
             yield result["rmse"], result["nll"]
+
+
+def _list_scores(bench: Bench) -> Iterator[tuple[float, float]]:
+    for name in ("movielens-100k", "lastfm"):
+        data = replace(bench.dataset(name), rows=bench.splits(name).train)
+        grid = {"methods": ["events-fit", "events-stream"], "repeats": bench.scale(3, 1)}
+        for result in bench_runs(data, splits=["ranking"], **grid):
+            yield 1 / result["ndcg10"], 0.0

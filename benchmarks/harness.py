@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmarks.peers import LIBMF
+from cptool.bench.contenders import contender
 from cptool.bench.datasets import Dataset, Problem, Problems
 from cptool.bench.grid import Grid
 from cptool.bench.results.runs import OK
@@ -98,7 +99,7 @@ def _dataset(name: str, most: int | None) -> Dataset:
 def bench_runs(data: Dataset, **grid: Any) -> Iterator[Row]:
     """The rows that `cptool bench` would write for this `Grid`, such as methods=["bscp-fit"]."""
     for trial in Grid(**grid).trials(data):
-        kind = method_class(trial.method)
+        kind = contender(trial.method)
         problems = Problems(data, Split.named(trial.split), trial.test_ratio, 0, trial.repeat)
         run = run_trial(trial, kind, problems.suited_to(kind), seed=0)
         if run["status"] != OK:

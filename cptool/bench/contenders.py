@@ -18,6 +18,8 @@ BASELINES = {
     "tucker-als-zero": "tucker_zero:TuckerALSZero",
     "mean": "plain:Mean",
     "most-popular": "plain:MostPopular",
+    "events-fit": "events:EventsFit",
+    "events-stream": "events:EventsStream",
     "last-value": "series:LastValue",
     "last-period": "series:LastPeriod",
     "interpolation": "series:Interpolation",
@@ -40,7 +42,8 @@ def contender(name: str) -> type[Method]:
 def usual_contenders(timed: bool, ranking: bool) -> list[str]:
     """All, less the baselines that only other data or other splits have a use for."""
     idle = {name for name in BASELINES if contender(name).timed and not timed}
-    return [name for name in BUILT_IN if name not in idle and (ranking or name != "most-popular")]
+    idle |= set() if ranking else {"most-popular", "events-fit", "events-stream"}
+    return [name for name in BUILT_IN if name not in idle]
 
 
 def send_by_value(name: str) -> None:

@@ -180,6 +180,7 @@ class Problem:
     variable_mode: int | None
     log: bool
     test_time: Array | None = None
+    schema: Schema | None = None
 
     @property
     def test_steps(self) -> Array:
@@ -205,6 +206,6 @@ class Problems:
             encoder = Encoder(self.dataset.schema, kind.timed)
             train, test = encoder.encode(self.train), encoder.encode(self.test)
             self._encoded[kind.timed] = Problem(
-                train, test, encoder.variable_mode, self.dataset.log, self.test.time
+                train, test, encoder.variable_mode, self.dataset.log, self.test.time, encoder.schema
             )
         return self._encoded[kind.timed]

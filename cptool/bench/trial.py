@@ -66,12 +66,12 @@ def _measure(trial: Trial, kind: type[Method], settings: Settings, problem: Prob
         for _ in range(RETIMINGS if seconds < BRIEF_SECONDS else 0):
             seconds = min(seconds, _train(problem.learner(kind, settings), problem, split)[0])
         run["seconds"] = choosing + seconds
+        if forecast is None:
+            scores, further = ranking_scores(learner, problem, float(split.detail or "-inf"))
+            run |= scores | {"seconds": run["seconds"] + further}
         run["entries_per_second"] = len(problem.train) / run["seconds"]
         if forecast is None:
-            liked = float(split.detail or "-inf")
-            return run | ranking_scores(
-                learner.method, problem.train, problem.test, liked, settings.seed
-            )
+            return run
         run |= score(problem.test.value, forecast)
         if trial.repeat == 0:
             run["calibration"] = _calibration(forecast, problem.test.value)

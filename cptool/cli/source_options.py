@@ -52,6 +52,10 @@ class TableOptions(FormatOptions):
     time: Annotated[
         list[str] | None, _option("A column of dates or numbers, or year, month, day...", "COL...")
     ] = None
+    events: Annotated[
+        bool,
+        _option("Take each row as an event, such as a click, with no value.", None, "--events"),
+    ] = False
 
     def columns(self) -> Columns:
         roles = {role: getattr(self, role) for role in TableOptions.__annotations__}

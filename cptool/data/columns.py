@@ -31,6 +31,8 @@ class Columns:
         Whether the first row holds names.
     part
         The sheet of a workbook, the variable of a .mat file, or the member of a zip archive.
+    events
+        Whether each row only says that its ids occurred together, whatever else it holds.
     like
         The schema of a table read earlier, whose columns this one should have.
     """
@@ -45,6 +47,7 @@ class Columns:
     date_order: str | None = None
     header: bool | None = None
     part: str | None = None
+    events: bool = False
     like: "Schema | None" = None
 
     def __post_init__(self) -> None:
@@ -61,6 +64,7 @@ class Schema:
 
     `names` lists every column of the table, to lend to a later file that has no header.
     `weeks`: a date such as 202105 is a year and a week, not a month.
+    `events`: the table is a log of ids alone, and every row is read as the value 1.
     """
 
     index: tuple[str, ...]
@@ -70,6 +74,7 @@ class Schema:
     names: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
     weeks: bool = False
+    events: bool = False
 
     def __post_init__(self) -> None:
         _make_tuples(self, "index", "value", "time", "names", "missing")

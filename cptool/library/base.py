@@ -12,6 +12,7 @@ from cptool.data.columns import Columns, Schema
 from cptool.data.missing_codes import SURE_CODES
 from cptool.data.numbers import any_reading
 from cptool.errors import CptoolError
+from cptool.library.frames import schema_of
 from cptool.library.one_row import RowFinder
 from cptool.memory import OutOfMemory
 from cptool.methods.registry import METHODS
@@ -95,6 +96,11 @@ class Base(_Fields):
             self._finder, self._adder = RowFinder(model, False), RowFinder(model, True)
             self._codes = SURE_CODES | {*map(any_reading, self._with_codes(model.schema).missing)}
         return self
+
+    def _schema(self, X: Any, y: Any, spec: Spec) -> Schema:
+        """Of a new model. With no `y`, a class that can learn a log of events takes X as one."""
+        events = hasattr(self, "events") and (self.events or y is None)
+        return self._with_codes(schema_of(X, y, self.time, spec.kind.timed, events))
 
     def _with_codes(self, schema: Schema) -> Schema:
         codes: Any = self.missing

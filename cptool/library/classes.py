@@ -39,6 +39,7 @@ class BSCPPlus(_Filter):
     """One pass, with full covariances, biases and learned priors."""
 
     biases: bool | None = None
+    events: bool = False
 
 
 class BSCPFit(_Swept):
@@ -46,6 +47,7 @@ class BSCPFit(_Swept):
 
     biases: bool | None = None
     refits: int | None = None
+    events: bool = False
 
 
 class BSCPTime(_Filter):
@@ -146,5 +148,6 @@ def load(path: PathLike, method: str | None = None) -> Estimator:
     model = load_model(path, method)
     blank = (_class_for_own(model) if is_own(model.name) else class_for(model.name))()
     saved = vars(model.learner.settings) | {"log": model.log, "time": [*model.schema.time] or None}
+    saved["events"] = model.schema.events
     saved["missing"] = [*model.schema.missing] or None
     return blank.set_params(**{name: saved[name] for name in blank.get_params()})._adopt(model)

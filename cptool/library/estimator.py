@@ -11,7 +11,7 @@ from cptool.data.rows import Input
 from cptool.entries import Array
 from cptool.errors import CptoolError
 from cptool.library.base import Base, guarded
-from cptool.library.frames import answers_for, ids_of, one_row, rows_of, schema_of, values_of
+from cptool.library.frames import answers_for, ids_of, one_row, rows_of, values_of
 from cptool.model.factors import components, explaining
 from cptool.model.factors.exporting import export
 from cptool.model.factors.tables import FactorTables
@@ -40,13 +40,14 @@ class Estimator(Base):
 
     Throughout, `X` is a DataFrame, an (n, modes) array or a list of rows, and `y` has a value for
     each row, or several to make a mode `variable` of its columns. NaN is missing.
+    With no `y`, `X` is a log of events.
     """
 
     @guarded
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any = None) -> Self:
         """Start afresh and learn from these entries, with sweeps where the method has them."""
         spec = self._spec()
-        schema = self._with_codes(schema_of(X, y, self.time, spec.kind.timed))
+        schema = self._schema(X, y, spec)
         return self._adopt(
             fit_rows([Input("X", iter([rows_of(X, y, schema)]))], schema, spec).model
         )
@@ -74,7 +75,7 @@ class Estimator(Base):
         with self._lock:
             if (model := self._model) is None:
                 return 0.0
-            if index := self._finder.find(x):
+            if not model.ones and (index := self._finder.find(x)):
                 return model.learner.predict_one(index)
         if (mean := self.predict(one_row(x))).size > 1:
             raise CptoolError("the model has several variables; name one, or use predict")
@@ -110,11 +111,11 @@ class Estimator(Base):
         It fits models of its own with these parameters, and leaves the estimator as it is.
         """
         spec = self._spec()
-        schema = self._with_codes(schema_of(X, y, self.time, spec.kind.timed))
+        schema = self._schema(X, y, spec)
         return Detection(rows_of(X, y, schema), schema, spec, top).table(typed=True).to_pandas()
 
     @guarded
-    def fold_in(self, X: Any, y: Any, mode: ModeName, solver: str = "bayes") -> Self:
+    def fold_in(self, X: Any, y: Any = None, mode: ModeName = 0, solver: str = "bayes") -> Self:
         """Add the nodes of `mode` that these entries name, and leave all others as they are.
 
         `mode` is a column's name or its number from 0. `solver` is bayes, lstsq or nnls.
@@ -134,10 +135,10 @@ class Estimator(Base):
         exclude: Any = None,
         exclude_by: ModeName | None = None,
         top: int = 10,
-        by: str = "mean",
+        by: str = "best",
         level: float = 0.9,
     ) -> "pd.DataFrame":
-        """The `top` nodes of `mode`, `by` their mean or their lower or upper bound at `level`.
+        """The `top` nodes of `mode`, `by` best, mean, or the lower or upper bound at `level`.
 
         `given` maps other modes to an id or a list of ids, and `each` names a mode all of whose
         ids are given. The rest are averaged over. Pairs in `exclude`, a table like X, are left out;
@@ -195,7 +196,7 @@ class StreamingEstimator(Estimator):
     """An estimator that can go on learning."""
 
     @guarded
-    def partial_fit(self, X: Any, y: Any) -> Self:
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Learn from each of these entries once, on top of all that was learned before."""
         self._learn(X, y)
         return self
@@ -211,7 +212,7 @@ class StreamingEstimator(Estimator):
         model, parameters = self._model, self.get_params()
         if model is None:
             spec = self._spec()
-            schema = self._with_codes(schema_of(X, y, self.time, spec.kind.timed))
+            schema = self._schema(X, y, spec)
             rows = rows_of(X, y, schema)
             if not len(rows):
                 return
@@ -231,16 +232,19 @@ class StreamingEstimator(Estimator):
         self._unmatched = matches.failing()
         self._adopt(model)._checked = parameters
 
-    def learn_one(self, x: Ids, y: Any) -> None:
+    def learn_one(self, x: Ids, y: Any = None) -> None:
         """`partial_fit` for one row, a sequence of ids or a dict by column, but far quicker."""
         with self._lock:
             model = self._model
             try:
-                plain = model and model.learner.takes_one(y) and y not in self._codes
+                if model and model.ones and model.schema.events:
+                    plain, y = True, 1
+                else:
+                    plain = bool(model and model.learner.takes_one(y) and y not in self._codes)
                 if model and plain and (index := self._adder.find(x)):
                     model.learn_one(index, y)
                     return
             except BaseException:
                 self._forget_uncounted()
                 raise
-            self.partial_fit(one_row(x), [y])
+            self.partial_fit(one_row(x), None if y is None and self._model is None else [y])

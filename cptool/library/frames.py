@@ -21,7 +21,7 @@ from cptool.model.queries.matching import Matches
 from cptool.model.queries.predicting import Answers, every_variable, slices
 
 
-def schema_of(X: Any, y: Any, time: Any, timed: bool) -> Schema:
+def schema_of(X: Any, y: Any, time: Any, timed: bool, events: bool = False) -> Schema:
     """`time` is a column's name, its number from 0, or a list of those.
 
     A method that needs a time takes by default the column called time, or else the last.
@@ -33,6 +33,8 @@ def schema_of(X: Any, y: Any, time: Any, timed: bool) -> Schema:
     numbered = range(-len(names), len(names))
     times = [names[at] if isinstance(at, Integral) and at in numbered else at for at in asked]
     schema = schema_from_python(X, y, times)
+    if events:
+        return Schema(schema.index, names=schema.names, events=True)
     name = getattr(y, "name", None)  # lets the commands find the value column in files
     if isinstance(name, str) and dimensions(y) == 1 and name and name not in names:
         return replace(schema, value=(name,))
@@ -41,6 +43,9 @@ def schema_of(X: Any, y: Any, time: Any, timed: bool) -> Schema:
 
 def rows_of(X: Any, y: Any, schema: Schema) -> Rows:
     """Readings. Those of a wide model may also come one to a row, with a `variable` column."""
+    if schema.events:
+        ids = read_python(X, None, schema)[0]
+        return Rows(ids, np.ones(len(ids[0])))
     return rows_from_python(X, y, _for_values(y, schema))
 
 

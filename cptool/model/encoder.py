@@ -97,6 +97,10 @@ class Encoder:
             return np.zeros(len(index), np.int64)
         return np.where((index >= 0) & (index < len(counts)), counts.take(index, mode="clip"), 0)
 
+    def counts(self, mode: int) -> Array:
+        """The `evidence` of every node."""
+        return self.evidence(mode, np.arange(len(self.vocabularies[mode])))
+
     def known(self, cells: Cells) -> Array:
         """Whether each cell has only ids that were learned from."""
         seen = [self.evidence(mode, cells.index[:, mode]) > 0 for mode in range(self.order)]

@@ -57,7 +57,7 @@ class Learner(Scaled):
     def _choose(self, entries: Entries, afresh: bool, yes_no: bool = True) -> None:
         if afresh:
             self._start(Choices())
-        with self._timing():
+        with self.timing():
             self._start(choose(self.method, self._log, entries, yes_no), self.method)
 
     def _screen(self, entries: Entries) -> Array:

@@ -1,11 +1,11 @@
 """A learner together with the user's ids and columns."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -13,23 +13,35 @@ from cptool.data.arrays import to_arrow
 from cptool.data.columns import Schema
 from cptool.data.rows import Rows
 from cptool.data.times import format_time
-from cptool.entries import Array, Cells, Entries
+from cptool.entries import Array, Cells, Entries, Prediction
 from cptool.errors import undone_on_error
 from cptool.likelihoods.forecast import Forecast
+from cptool.likelihoods.registry import LIKELIHOODS
 from cptool.likelihoods.scaling import Scaling
+from cptool.likelihoods.transforms import Transform
 from cptool.methods.contract import Method, State
+from cptool.methods.presence.chances import Chances
+from cptool.methods.presence.presence import Presence, is_sparse
 from cptool.methods.registry import method_class
-from cptool.methods.settings import Settings
+from cptool.methods.settings import AUTO, Settings
 from cptool.model.encoder import Encoder, under
 from cptool.model.history.history import History
 from cptool.model.learner import Learner
 from cptool.model.training.fit_record import FitRecord
 from cptool.model.training.ordering import OrderGuard
+from cptool.model.values.choosing import chooses
+
+Made = TypeVar("Made")
+
+_FEWEST_ONES = 20  # to be a log of events; fewer may well be the start of ratings, or of yes/no
 
 
 @dataclass(eq=False)
 class Model:
-    """Its `history` knows the rows that it has learned again."""
+    """Its `history` knows the rows that it has learned again.
+
+    `presence` models which cells occur. It is the whole model of a log of events.
+    """
 
     name: str
     learner: Learner
@@ -38,9 +50,24 @@ class Model:
     stamps: dict[Path, bytes] = field(default_factory=dict)
     """Of the files that it was loaded from or saved to, as they were then."""
     fitted: FitRecord | None = None
+    presence: Presence | None = None
+    """Call `settle` before reading it."""
+    ones: bool = False
+    """Whether all values so far were 1, in a table that could be a log of events."""
+    _fit_presence: Callable[[], None] | None = field(default=None, init=False)
+    _derived: dict[Hashable, Any] = field(default_factory=dict, init=False)
     _order: OrderGuard = field(default_factory=OrderGuard, init=False)
     _singles: list[float] = field(default_factory=list, init=False)  # each one's nodes and value
     _most_singles = 2**14
+
+    @classmethod
+    def blank(cls, name: str, learner: Learner, encoder: Encoder) -> Self:
+        """With a model of presence, if the method is one of those that choose for themselves."""
+        model, schema, settings = cls(name, learner, encoder), encoder.schema, learner.settings
+        if chooses(learner.method) and len(schema.index) > 1 and not schema.wide:
+            model.presence = Presence.blank(len(schema.index), settings.seed, schema.events)
+            model.ones = schema.events or not (schema.time or settings.noise != AUTO)
+        return model
 
     @property
     def record(self) -> FitRecord | None:
@@ -70,29 +97,119 @@ class Model:
 
     @property
     def rank(self) -> int | None:
-        return self.method.settings.rank if "rank" in self.method.uses else None
+        return self.method.settings.rank if "rank" in self.method.uses and not self.events else None
+
+    @property
+    def events(self) -> bool:
+        """Whether it is of a log of events, and so has no values to predict."""
+        return self.ones and (self.schema.events or self.entries >= _FEWEST_ONES)
+
+    @property
+    def _index_shape(self) -> tuple[int, ...]:
+        return self.encoder.shape[: len(self.schema.index)]
+
+    @property
+    def _is_telling(self) -> bool:
+        """Whether it says anything which cells occur."""
+        shape = self._index_shape
+        return self.events or (len(shape) > 1 and is_sparse(self.entries, shape))
+
+    @property
+    def chances(self) -> Chances | None:
+        """Of each combination of ids to occur, unless so many do that it says nothing."""
+
+        def find() -> Chances | None:
+            if not self._is_telling:
+                return None
+            self.settle()
+            return Chances(
+                [*map(self.encoder.counts, range(len(self.schema.index)))], self.presence
+            )
+
+        return self.derived("chances", find)
+
+    def derived(self, key: Hashable, make: Callable[[], Made]) -> Made:
+        """What `make` works out from the model, kept until that learns more or is `changed`."""
+        if self._derived.get(None) != self.encoder.entries:
+            self._derived = {None: self.encoder.entries}
+        if key not in self._derived:
+            made = make()
+            self._derived[key] = made
+        found: Made = self._derived[key]
+        return found
+
+    def changed(self) -> None:
+        self._derived = {}
 
     @property
     def log(self) -> bool:
         return self.scaling.transform.name == "log"
 
     def forecast(self, cells: Cells, variance: bool = True) -> Forecast:
+        if self.events and self.chances:
+            return self._unscaled(self.chances.of(cells.index))
         return self.learner.predict(cells, variance)
+
+    def _unscaled(self, mean: Array) -> Forecast:
+        return Forecast(Prediction(mean, None), LIKELIHOODS["gaussian"], Transform())
 
     def learn(self, entries: Entries, held: Array | None = None) -> Forecast:
         """See `Learner.learn`. A run that goes on after an error must call it inside `changing`."""
-        forecast = self.learner.learn(entries, held)
-        self.encoder.count(entries.index if held is None else entries.index[~held])
+        index = entries.index if held is None else entries.index[~held]
+        if self.schema.events:
+            forecast = self._unscaled(entries.value)
+        else:
+            forecast = self.learner.learn(entries, held)
+        self.ones = self.ones and bool((entries.value == 1).all())
+        if self.presence:
+            self.settle()
+            with self.learner.timing():
+                self.presence.learn(self._index_of(index), self.learner.online.batch_size)
+        self.encoder.count(index)
         self.encoder.seen.add(entries)
         return forecast
 
+    def _index_of(self, index: Array) -> Array:
+        return np.ascontiguousarray(index[:, : len(self.schema.index)])
+
+    def fit_presence(self, parts: Sequence[Entries]) -> None:
+        """From all the entries that it has counted. The work waits until something needs it."""
+        if not (presence := self.presence) or not self._is_telling:
+            return
+        about = self.entries, self._index_shape, self.events
+
+        def indices() -> Iterator[Array]:
+            return (self._index_of(part.index) for part in parts)
+
+        if self.method.one_pass:
+            for index in indices():
+                presence.learn(index, self.learner.online.batch_size)
+        else:
+            self._fit_presence = lambda: presence.fit(indices(), *about)
+
+    def count_folded(self, index: Array, mode: int) -> None:
+        """Take these cells as entries of their nodes in `mode` alone."""
+        if self.presence and mode < self.presence.order:
+            self.settle()
+            self.presence.fold_in(self._index_of(index), mode)
+        self.encoder.count(index, [mode])
+
+    def settle(self) -> None:
+        """Do the learning that has been put off."""
+        if self._fit_presence:
+            self._fit_presence()
+            self._fit_presence = None
+        self._record_singles()
+
     def learn_one(self, index: list[int], value: float) -> None:
         """See `Learner.learn_one`. The history gets such entries many at a time."""
-        self.learner.learn_one(index, value)
+        if not self.ones or not self.schema.events:
+            self.learner.learn_one(index, value)
+            self.ones = self.ones and value == 1
         self.encoder.count_one(index)
         self._singles += (*index, value)
         if len(self._singles) > self._most_singles:
-            self._record_singles()
+            self.settle()
 
     def _record_singles(self) -> None:
         if self._singles:
@@ -101,6 +218,8 @@ class Model:
                 self.encoder.labels(k).take(to_arrow(it.astype(int))) for k, it in enumerate(nodes)
             ]
             self.history.record_whole(Rows(ids, value), marked=False)
+            if self.presence:
+                self.presence.learn(self._index_of(np.column_stack(nodes).astype(np.int32)), 1)
             # Listing the labels takes as long as there are nodes.
             self._singles, self._most_singles = [], max(self._most_singles, *self.encoder.shape)
 
@@ -121,7 +240,7 @@ class Model:
 
     def has_learned_all_of(self, other: "Model") -> bool:
         """False if that is not certain."""
-        self._record_singles()
+        self.settle()
         recorded = other.history.sketch.rows >= other.entries
         return recorded and self.history.includes(other.history)
 
@@ -133,16 +252,18 @@ class Model:
             "columns": self.schema.to_json(),
             "log": self.log,
             "entries": self.entries,
+            "ones": bool(self.ones),
             **self.history.header(),
         }
 
     def state(self) -> State:
-        self._record_singles()
+        self.settle()
         parts: Sequence[tuple[str, State]] = (
             ("encoder", self.encoder.state()),
             ("history", self.history.state()),
             ("scaling", self.learner.state()),
             ("method", self.method.state()),
+            ("presence", self.presence.state() if self.presence else {}),
             ("fit", self.record.state() if self.record else {}),
         )
         return {f"{part}/{name}": arrays[name] for part, arrays in parts for name in arrays}
@@ -158,7 +279,11 @@ class Model:
         learner.method.restore(under("method/", state))
         fitted = FitRecord.restored(header["entries"], under("fit/", state))
         (history := History()).restore(header, under("history/", state))
-        return cls(header["method"], learner, encoder, history, fitted=fitted)
+        model = cls(header["method"], learner, encoder, history, fitted=fitted)
+        if arrays := under("presence/", state):
+            model.presence = Presence.restored(arrays, method.settings.seed)
+            model.ones = header["ones"]
+        return model
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Copies, such as those that scikit-learn sends between processes, leave kernels behind.

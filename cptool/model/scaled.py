@@ -65,7 +65,7 @@ class Scaled:
         scores = []
         for segment, rows in zip(segments, map(slice, cuts, cuts[1:]), strict=True):
             aside = None if held is None else held[rows]
-            with self._timing():
+            with self.timing():
                 if segment.change:
                     method.rescale(*segment.change)
                 score = self._feed(entries[rows], segment.value, aside)
@@ -114,7 +114,7 @@ class Scaled:
         for part in parts if scaling.overall.flat else ():
             scaling.segments(scaling.in_variables(part), len(part))
         parts.revalue(scaling.forward)
-        with self._timing():
+        with self.timing():
             method.fit_parts(parts)
         if scaling.residuals is not None:
             sample = random_sample(parts, method.settings.seed, KEPT - len(parts))
@@ -192,7 +192,7 @@ class Scaled:
         return found
 
     @contextmanager
-    def _timing(self) -> Iterator[None]:
+    def timing(self) -> Iterator[None]:
         started = time.perf_counter() - compile_seconds()
         yield
         self.seconds += max(time.perf_counter() - compile_seconds() - started, 0)

@@ -9,7 +9,7 @@ from cptool.data.columns import Columns, Schema, find_column
 from cptool.entries import Entries
 from cptool.errors import CptoolError
 from cptool.methods.contract import Method
-from cptool.methods.registry import method_class
+from cptool.methods.registry import DEFAULT_FIT, DEFAULT_STREAM, method_class
 from cptool.methods.settings import AUTO, Settings
 from cptool.model.encoder import Encoder
 from cptool.model.learner import Learner
@@ -50,6 +50,10 @@ class Spec:
         return replace(self, method=self.method or method)
 
     def encoder(self, schema: Schema) -> Encoder:
+        if schema.events and self.method not in (DEFAULT_FIT, DEFAULT_STREAM):
+            raise CptoolError(
+                f"{self.method} learns values, and a log of events has none; leave out --method"
+            )
         if self.kind.timed and not schema.time:
             raise CptoolError(f"{self.method} needs a time column; name it with --time")
         return Encoder(schema, self.kind.timed)
@@ -60,13 +64,15 @@ class Spec:
 
     def start(self, encoder: Encoder, sample: Callable[[], Entries], more_to_come: bool) -> Model:
         """A model that has learned nothing. `sample` is called only to choose the rank."""
+        if encoder.schema.events:
+            return Model.blank(str(self.method), self.learner(encoder), encoder)
         if unused := sorted(set(self.options) - self.kind.uses - {"noise", "seed"}):
             logger.info(f"{self.method} has no use for {', '.join(map(_flag, unused))}.")
         rank = self.settings().rank
         if self.chooses_rank and "rank" in self.kind.uses:
             rank = choose_rank(lambda r: self.learner(encoder, rank=r), sample(), more_to_come)
             logger.info(f"Chose rank {rank}.")
-        return Model(str(self.method), self.learner(encoder, rank=rank), encoder)
+        return Model.blank(str(self.method), self.learner(encoder, rank=rank), encoder)
 
     def check_against(self, model: Model) -> None:
         """Refuse to carry on a model with options that it was not made with."""
@@ -90,6 +96,8 @@ class Spec:
 def columns_for(model: Model, asked: Columns) -> Columns:
     """What finds a model's columns in another file. Columns that are `asked` for must agree."""
     schema = model.schema
+    if asked.events and not model.events:
+        raise CptoolError("--events contradicts the model, which has learned values")
     names = schema.names if set(schema.value) <= set(schema.names) else schema.names + schema.value
     for role in ("index", "value", "time"):
         given, saved = getattr(asked, role), getattr(schema, role)

@@ -181,7 +181,7 @@ def test_awkward_ids_and_names_stay_text(cli, folder):
         ("predict m all.csv --out all.csv", "also an input"),
         ("recommend m film", "its modes are user, item, place"),
         ("recommend m item u3", "COL=ID"),
-        ("recommend m item --by median", "choose from mean"),
+        ("recommend m item --by median", "choose from best"),
         ("explain m user=u3", "as in item=ID"),
     ],
 )

@@ -10,8 +10,8 @@ FILES = sorted({file for file, *_ in constants()})
 every_file = pytest.mark.parametrize("file", FILES, ids=lambda file: "/".join(file.parts[-3:-1]))
 
 
-def test_both_layers_of_both_families_are_found():
-    assert len(FILES) == 4
+def test_both_layers_of_each_family_are_found():
+    assert len(FILES) == 6
 
 
 @every_file

@@ -54,3 +54,12 @@ def same_state(first, second):
         for it in (first, second)
     )
     return a.keys() == b.keys() and all(a[name].tobytes() == b[name].tobytes() for name in a)
+
+
+def clicks(count=6000, users=300, items=120, contexts=0, seed=0):
+    """Each user chooses among a quarter of the items. Each context, `c0` on, moves that by one."""
+    rng = np.random.default_rng(seed)
+    user, context = rng.integers(users, size=count), rng.integers(contexts or 1, size=count)
+    item = 4 * rng.integers(items // 4, size=count) + (user + context) % 4
+    table = pd.DataFrame({"user": user, "item": item})
+    return table.assign(when=[f"c{it}" for it in context]) if contexts else table

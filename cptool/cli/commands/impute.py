@@ -64,6 +64,7 @@ def impute(
         if add_rows:
             blocks = iter([with_absent_rows(blocks, source.schema)])
         fitted = fit_source(source, spec).model
+        fitted.ones = False  # values that are all 1 are still values here
         if save:
             save_model(fitted, save)
         imputer = Imputer(fitted, level, typed=is_parquet(out))
@@ -71,6 +72,8 @@ def impute(
 
     with claimed(save), _readable_twice(sources) as files:
         source = open_source(files, columns.columns(), data.data_dir, data.mirror)
+        if source.schema.events:
+            raise CptoolError("a log of events has no values to fill in; name some with --value")
         if (add_rows or figure) and not source.schema.time:
             raise CptoolError("--add-rows and --figure need a time column; name it with --time")
         write_table(filled(source), out)

@@ -38,8 +38,8 @@ def recommend(
         typer.Option(metavar="COL", help="Whose pairs to leave out, if several columns are given."),
     ] = None,
     by: Annotated[
-        str, typer.Option(help="Rank by the mean, or by the lower or the upper bound.")
-    ] = "mean",
+        str, typer.Option(help="best: likely to be chosen, and liked. Or mean, lower or upper.")
+    ] = "best",
     level: Level = 0.9,
     out: Out = None,
     method: OwnMethod = None,

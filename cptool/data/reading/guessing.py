@@ -31,6 +31,7 @@ _SITE_NAMES = re.compile(
 )
 _STAMP_NAMES = re.compile(r"(unix|epoch)?(timestamp|tstamp|ts)|unix(review)?time|createdat")
 _ROW_NUMBER_NAMES = re.compile(r"|no|nr|index|row|id|unnamed:0|indexlevel0")
+_EVENT_NAMES = re.compile(r"(event|click|view|log|row|transaction|order|session)(id|no)")
 _FEWEST_DISTINCT_TIMES = 0.75  # of the rows of one site; two sites have half
 
 
@@ -110,6 +111,38 @@ class Guesser:
                 if not self._table.has_header:
                     return None
         return free
+
+    def is_log(self, taken: list[int], has_index: bool) -> bool:
+        """Whether there are only ids and times, so that each row is an event."""
+        free = self._free(taken)
+        looks = [self._looks[at] for at in free if not self._says_only_when(at)]
+        names = [folded(look.name) for look in looks]
+        if self._table.value_last or (len(looks) < 2 and not has_index):
+            return False
+        if any(_VALUE_NAMES.fullmatch(it) or _RATING_NAMES.fullmatch(it) for it in names):
+            return False
+        if all(self._is_label(at) or not self._looks[at].numeric for at in free):
+            return True
+        # Two columns of whole numbers can only be ids, unless a date beside them is a mode.
+        stamps = sum(map(self._is_stamp, free[2:]))
+        pair = not taken and len(looks) == len(free) - stamps == 2
+        return pair and not any(look.fractional for look in looks)
+
+    def ids_of_events(self, taken: list[int]) -> list[int]:
+        """Not the times of events, their own numbers, or remarks on them."""
+        free = [at for at in self._free(taken) if not self._says_only_when(at)]
+        plain = [at for at in free if not _EVENT_NAMES.fullmatch(folded(self._looks[at].name))]
+        index = [at for at in (plain if len(plain) > 1 else free) if not self._is_prose(at)]
+        if len(index) < 2 or any(
+            self._looks[at].fractional for at in index if not self._is_label(at)
+        ):
+            raise NotObvious("name the columns of ids with --index")
+        return index
+
+    def _says_only_when(self, place: int) -> bool:
+        return (place > 1 or self._table.has_header) and (
+            self._is_stamp(place) or self._is_date(place, [len(self._looks)])
+        )
 
     def value(self, taken: list[int]) -> int:
         free = self._free(taken)

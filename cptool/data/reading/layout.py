@@ -1,6 +1,7 @@
 """Resolving what the user asked for against the columns that a table has."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from cptool.data.calendar.parts import PARTS, in_order
@@ -88,9 +89,20 @@ class _Resolver:
         if len(set(layout.used)) < len(layout.used):
             twice = next(place for place in layout.used if layout.used.count(place) > 1)
             raise self._error(f"column {self._names[twice]!r} is named twice")
+        events = asked.events or bool(asked.like and asked.like.events)
         if not asked.like and not (asked.index and asked.value):
-            self._guess(layout)
+            events = self._guess_events(layout)
+            if not events:
+                self._guess(layout)
+        if events:
+            layout.value, layout.time, layout.variable = [], [], None
         layout.schema = asked.like or self._schema(layout)
+        if events:
+            if len(layout.index) < 2:
+                raise self._error(
+                    "a log of events needs two columns of ids; name them with --index"
+                )
+            layout.schema = Schema(layout.schema.index, names=layout.schema.names, events=True)
         return layout
 
     def _find_values(self, layout: Layout) -> None:
@@ -133,6 +145,20 @@ class _Resolver:
             return [places[at] for at in in_order([self._names[place] for place in places])]
         except CptoolError as error:
             raise self._error(str(error)) from None
+
+    def _guess_events(self, layout: Layout) -> bool:
+        """Whether the table is a log of events. If so, this finds its ids."""
+        guesser = Guesser(self._table)
+        ids_alone = not layout.value and guesser.is_log(layout.used, bool(layout.index))
+        if not self._columns.events and (not ids_alone or len(layout.index) == 1):
+            return False
+        with suppress(NotObvious):
+            layout.value = layout.value or ([] if ids_alone else [guesser.value(layout.used)])
+        try:
+            layout.index, layout.guessed = layout.index or guesser.ids_of_events(layout.used), True
+        except NotObvious as advice:
+            raise self._error(f"it is not clear what to read; {advice}") from None
+        return True
 
     def _guess(self, layout: Layout) -> None:
         guesser = Guesser(self._table)

@@ -46,7 +46,7 @@ class Reader:
         self._wanted: list[int] = []
 
     def rows(self, codes: CodeFinder | None = None) -> Iterator[Rows]:
-        if not self.layout.value:
+        if not self.layout.value and not self.schema.events:
             self.table.close()
             raise CptoolError(self.layout.no_value)
         for batch in self._batches(self.layout.used):
@@ -120,6 +120,8 @@ class Reader:
         return as_ids(column)
 
     def _values(self, batch: Batch, ids: list[pa.Array], codes: CodeFinder | None) -> Array:
+        if self.schema.events:
+            return np.ones((len(batch.lines), 1))
         columns = [decoded(self._column(batch, place)) for place in self.layout.value]
         for column in columns[1:]:  # a later column may settle what the first one leaves open
             self._numbers.notice(column)

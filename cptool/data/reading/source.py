@@ -157,7 +157,7 @@ def _choice(reader: Reader) -> str:
     schema, used = reader.schema, reader.layout.used
     roles = {
         "index": schema.index,
-        "value": schema.value,
+        "value": () if schema.events else schema.value,
         "time": schema.time,
         "not used": [name for place, name in enumerate(schema.names) if place not in used],
     }

@@ -28,6 +28,11 @@ class FactorView:
     def of(
         cls, model: Model, purpose: str, time: float | None = None, still: bool = False
     ) -> "FactorView":
+        if model.events:
+            raise NotApplicable(
+                f"{purpose} needs a model of values, and this one is of a log of events; "
+                "it answers recommend, similar and predict"
+            )
         if not (posterior := model.method.posterior) or (still and posterior.span):
             raise NotApplicable(
                 f"{purpose} needs CP factors{' that stand still' * still}, which {model.name} "

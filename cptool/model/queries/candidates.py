@@ -38,26 +38,31 @@ class Candidates:
         modes = range(self.model.encoder.order)
         self.averaged = [mode for mode in modes if mode not in (self.mode, *self.given)]
         self.view = None
-        if self.model.method.posterior:
+        if self.model.method.posterior and not self.model.events:
             self.view = FactorView.of(self.model, "recommend", self.time)
             self.time = self.view.time
 
     @property
     def ranks_by_product(self) -> bool:
-        """Whether `order_by_mean` is enough: a probability or a variable's units would reorder."""
+        """Whether `vectors` order the means: a probability or a variable's units would not."""
         same_units = self.mode != self.model.scaling.variable_mode
         linked = self.model.scaling.likelihood.link or self.model.scaling.transform.averages
         return bool(self.view) and same_units and not self.averaged and not linked
 
-    def order_by_mean(self, contexts: Contexts) -> Array:
-        """Numbers in the order of each context's means, from one matrix product."""
-        scores: Array = design(self._contexts(contexts, False).mean) @ self._means
-        return scores
+    @property
+    def is_linear(self) -> bool:
+        """Whether `vectors` give every score, in units that all share."""
+        return bool(self.view) and self.time is None and self.model.scaling.variable_mode is None
 
-    @cached_property
-    def _means(self) -> Array:
+    def vectors(self) -> Array:
+        """Each candidate's score, in the method's units, is its row times a context's."""
         assert self.view
-        return np.ascontiguousarray(self.view.nodes(self.mode, self.index, False).mean.T)
+        means = self.view.nodes(self.mode, self.index, False).mean
+        return np.column_stack([means, np.ones(len(means))])
+
+    def context_vectors(self, contexts: Contexts) -> Array:
+        means = self._contexts(contexts, False).mean
+        return np.concatenate([design(means), means[:, -1:]], axis=1)
 
     def forecast(self, contexts: Contexts, chosen: Array | None = None) -> Forecast:
         """With a row per context and a column per candidate, or `chosen` one."""
@@ -71,7 +76,7 @@ class Candidates:
 
     def _scores(self, contexts: Contexts, chosen: Array | None) -> Prediction:
         if self.view and self.averaged:
-            return self._by_moments(self.view, contexts)
+            return self._by_moments(self.view, contexts, chosen)
         index = self.index[None] if chosen is None else self.index[chosen]
         answers = [self._by_method(contexts | sample, index) for sample in self._samples]
         if len(answers) == 1:
@@ -106,9 +111,15 @@ class Candidates:
             picks = list(zip(*(rng.choice(index, _MOST_SAMPLES) for index in nodes), strict=True))
         return [dict(zip(self.averaged, np.array(pick)[:, None], strict=True)) for pick in picks]
 
-    def _by_moments(self, view: FactorView, contexts: Contexts) -> Prediction:
-        mean, variance = pair_moments(self._contexts(contexts, True), self._nodes)
-        mode, variable = self.model.scaling.variable_mode, self._variable(contexts, self.index)
+    def _by_moments(self, view: FactorView, contexts: Contexts, chosen: Array | None) -> Prediction:
+        given, index = self._contexts(contexts, True), self.index
+        if chosen is None:
+            mean, variance = pair_moments(given, self._nodes)
+        else:
+            index = index[chosen]
+            own = [view.nodes(self.mode, column) for column in index.T]
+            mean, variance = _stacked([multiply([given, nodes]) for nodes in own])
+        mode, variable = self.model.scaling.variable_mode, self._variable(contexts, index)
         centre, scale = view.units(variable)
         if mode in self.averaged:
             centre, scale = map(np.mean, view.units(view.learned(mode).index))
@@ -137,3 +148,10 @@ class Candidates:
                 weights = scale / scale.sum()
             averages.append(drawn_from(view.nodes(mode, index), weights))
         return averages
+
+
+def _stacked(products: list[Gaussians]) -> tuple[Array, Array | None]:
+    """The mean and variance of the sum of each product's terms, as a column for each."""
+    variances = [it.covariance.sum(axis=(1, 2)) for it in products if it.covariance is not None]
+    means = np.column_stack([it.mean.sum(axis=1) for it in products])
+    return means, np.column_stack(variances) if variances else None

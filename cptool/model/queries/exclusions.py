@@ -12,6 +12,7 @@ from cptool.data.columns import Schema, folded
 from cptool.data.vocabulary import Vocabulary
 from cptool.entries import Array
 from cptool.errors import CptoolError
+from cptool.kernels.top import Struck
 from cptool.model.encoder import Encoder
 from cptool.model.queries.matching import Matches
 from cptool.model.queries.naming import ModeName, Named, find_mode
@@ -99,12 +100,9 @@ class Excluded:
         pairs: Array = (subject * self._width + choice)[(subject >= 0) & (choice >= 0)]
         return pairs
 
-    def strike_out(self, scores: Array, picks: dict[int, Array]) -> None:
-        """`picks` says which of each mode's given ids the rows of `scores` belong to."""
-        if self._subject is None:
-            scores[:, self._pairs] = -np.inf
-            return
-        firsts = self._subject_places[picks[self._subject]].astype(np.int64) * self._width
-        starts, stops = np.searchsorted(self._pairs, [firsts, firsts + self._width])
-        for row, first, start, stop in zip(scores, firsts, starts, stops, strict=True):
-            row[self._pairs[start:stop] - first] = -np.inf
+    def struck(self, picks: dict[int, Array], lists: int) -> Struck:
+        """`picks` says which of each mode's given ids the lists belong to."""
+        firsts = np.zeros(lists, np.int64)
+        if self._subject is not None:
+            firsts += self._subject_places[picks[self._subject]]
+        return Struck.of(self._pairs, firsts * self._width, self._width)

@@ -86,5 +86,5 @@ def _find(encoder: Encoder, mode: int, ids: list[Any]) -> Named:
 
 def learned_nodes(encoder: Encoder, mode: int) -> Named:
     """Every node of a mode that has entries."""
-    index = np.flatnonzero(encoder.evidence(mode, np.arange(encoder.shape[mode])))
+    index = np.flatnonzero(encoder.counts(mode))
     return Named(encoder.labels(mode).take(to_arrow(index)), index)

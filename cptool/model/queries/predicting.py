@@ -33,10 +33,15 @@ def predict_table(model: Model, queries: Iterable[Block], level: float) -> Itera
         matches.count(block.ids, cells.index[:: len(cells) // len(block)])
         known = model.encoder.known(cells)
         count, unknown = count + len(cells), unknown + int(np.count_nonzero(~known))
-        yield table_of(keys, answers.forecast(cells).columns(level) | {"known": known})
+        forecast = answers.forecast(cells)
+        numbers = {"score": forecast.mean} if model.events else forecast.columns(level)
+        yield table_of(keys, numbers | {"known": known})
     if not count:
         keys = dict.fromkeys(model.schema.modes + model.schema.time, text_array([]))
-        yield table_of(keys, dict.fromkeys(("mean", "std", "lower", "upper", "known"), np.empty(0)))
+        names = ["score"] if model.events else ["mean", "std", "lower", "upper"]
+        yield table_of(keys, dict.fromkeys([*names, "known"], np.empty(0)))
+    if model.events:
+        logger.info("The model is of a log of events. A score ranks cells, and is no probability.")
     if unknown := unknown - answers.blanks:
         logger.info(f"{unknown:,} of {count:,} queries have an id never seen; they get the prior.")
     matches.remark("queries")

@@ -94,8 +94,9 @@ class Batcher:
     def remark_on_values(self, model: Model) -> None:
         for remark in remarks_on_values(model):
             logger.info(remark)
-        if self._only_value is not None and 1 < model.entries <= self._taken:
+        if self._only_value is not None and not model.events and 1 < model.entries <= self._taken:
             logger.info(
                 f"All values are equal ({self._only_value:g}), so there is no pattern to learn. "
-                "Absent cells count as unknown, not as 0; add rows for those that are 0."
+                "Absent cells count as unknown, not as 0; add rows for those that are 0, "
+                "or give --events."
             )

@@ -36,7 +36,9 @@ def fit_rows(
     tagged.held = 0.0 if spec.kind.timed else holdout or 0.0
     encoder, parts, test = spec.encoder(schema), Parts(), Spill[Rows]() if holdout else None
     scaling = spec.learner(encoder).scaling  # refuses what does not apply, before reading
+    ones = True
     for chunk in batcher.chunks(PART_SIZE):
+        ones = ones and bool((chunk.rows.value == 1).all())
         scaling.transformed(chunk.rows.value)  # refuses before the fit what the test would after
         batcher.taken(chunk)
         if len(training := chunk.training):
@@ -50,8 +52,16 @@ def fit_rows(
 
     model = spec.start(encoder, lambda: parts.sample(RANK_SAMPLE, batcher.seed), more_to_come=False)
     refit = partial(spec.learner, encoder, rank=model.rank or 1, device=None, scheduler=None)
-    model.fitted = fit_and_record(model.learner, parts, encoder.shape, refit)
-    outcome = Outcome(model, parts.entries, batcher.skipped, model.learner.seconds)
+    model.ones &= ones
+    if not schema.events:
+        model.fitted = fit_and_record(model.learner, parts, encoder.shape, refit)
+    outcome = Outcome(model, parts.entries, batcher.skipped)
+    with model.learner.timing():
+        model.fit_presence(parts)
+        for part in parts if model.events else ():
+            model.settle()
+            outcome.events.add(part.index)
+    outcome.seconds = model.learner.seconds
     tagged.leave_marks(finished=True)
     model.history = history
     batcher.remark_on_values(model)

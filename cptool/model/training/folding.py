@@ -32,9 +32,11 @@ class Folded(NamedTuple):
 
 def fold_in(model: Model, rows: Rows, mode: int, solver: str = "bayes") -> Folded:
     """Create or update the nodes of `mode` that the rows name."""
-    view, encoder = FactorView.of(model, "fold-in", still=True), model.encoder
     if solver not in SOLVERS:
         raise CptoolError(f"there is no solver {solver!r}; choose from {', '.join(SOLVERS)}")
+    if model.events:
+        return _fold_in_events(model, rows, mode)
+    view, encoder = FactorView.of(model, "fold-in", still=True), model.encoder
     if (link := model.scaling.likelihood.link) and solver != "bayes":
         raise CptoolError(f"a model with a {link} link can fold in only with the solver bayes")
     with model.changing(_usable(model, rows, mode), learning=False) as entries:
@@ -49,11 +51,18 @@ def fold_in(model: Model, rows: Rows, mode: int, solver: str = "bayes") -> Folde
             mean = least_squares(problem, view.posterior.has_biases, solver == "nnls")
             nodes = nodes._replace(mean=mean)
         view.posterior.set_nodes(mode, index, nodes, encoder.evidence(mode, index) + counts)
-        encoder.count(entries.index, [mode])
+        model.count_folded(entries.index, mode)
     if mode == encoder.variable_mode:
         names = map(id_text, [*model.schema.value, *encoder.labels(mode).to_pylist()])
         variables = dict.fromkeys(names)
         encoder.schema = replace(model.schema, value=tuple(variables))
+    return Folded(int((~known).sum()), int(known.sum()), len(entries))
+
+
+def _fold_in_events(model: Model, rows: Rows, mode: int) -> Folded:
+    with model.changing(_usable(model, rows, mode), learning=False) as entries:
+        known = model.encoder.evidence(mode, np.unique(entries.index[:, mode])) > 0
+        model.count_folded(entries.index, mode)
     return Folded(int((~known).sum()), int(known.sum()), len(entries))
 
 

@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from cptool.data.rows import Rows
-from cptool.metrics.registry import Scorer
+from cptool.metrics.registry import RANKING_METRICS, Scorer
 from cptool.model.factors.components import Findings
 from cptool.model.model import Model
 from cptool.model.queries.matching import Matches
+from cptool.model.queries.scoring import HeldOutEvents
+
+_LIST_SCORES = [f"{whose}{name}" for whose in ("", "popular_") for name in RANKING_METRICS]
 
 
 @dataclass
@@ -22,6 +25,7 @@ class Outcome:
     seconds: float = 0.0
     running_rmse: float | None = None
     scorer: Scorer | None = None
+    events: HeldOutEvents = field(default_factory=HeldOutEvents)
 
     def test_on(self, test: Iterable[Rows]) -> None:
         self.scorer = self.scorer or Scorer()
@@ -29,7 +33,11 @@ class Outcome:
         for rows in test:
             cells = self.model.encoder.locate(rows)
             matches.count(rows.ids, cells.index)
-            self.scorer.add(rows.value, self.model.forecast(cells))
+            if self.model.events:
+                self.scorer.count += len(cells)
+                self.events.add(cells.index, tested=True)
+            else:
+                self.scorer.add(rows.value, self.model.forecast(cells))
         matches.remark("test entries")
 
     def summary(self) -> dict[str, Any]:
@@ -44,9 +52,12 @@ class Outcome:
             "seconds": self.seconds,
             "entries_per_second": self.entries / self.seconds if self.seconds else None,
             "running_rmse": self.running_rmse,
-            **(Findings.of(self.model) if self.model.record else Findings())._asdict(),
+            **(
+                Findings.of(self.model) if self.model.record and self.model.rank else Findings()
+            )._asdict(),
             "test_entries": self.scorer.count if self.scorer else None,
             **(self.scorer or Scorer()).scores(),
+            **dict.fromkeys(_LIST_SCORES) | self.events.scores(self.model),
         }
         return {
             name: None if isinstance(value, float) and not math.isfinite(value) else value

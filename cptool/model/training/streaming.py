@@ -153,6 +153,8 @@ class Stream:
         forecast = self.model.learn(entries, held)
         if self.inspect:
             self.inspect(rows, entries, forecast)
+        if self.model.ones:
+            outcome.events.add(entries.index)
         outcome.seconds += (seconds := self.model.learner.seconds - before)
         pace = len(entries) / max(seconds, 1e-9)
         self._batcher.most = int(min(pace * _CHUNK_SECONDS + 1, _LARGEST_CHUNK))
@@ -165,4 +167,5 @@ class Stream:
         self._squared_error += float(np.einsum("i,i", error, error))
         outcome.entries += len(error)
         if outcome.entries:
-            outcome.running_rmse = math.sqrt(self._squared_error / outcome.entries)
+            rmse = math.sqrt(self._squared_error / outcome.entries)
+            outcome.running_rmse = None if self.model.events else rmse

@@ -9,6 +9,8 @@ from cptool.model.model import Model
 
 def remarks_on_values(model: Model) -> list[str]:
     """A sentence for each choice that changes what is learned, with the option that undoes it."""
+    if model.events:
+        return ["This is a log of events, so the model learns which ids occur together."]
     scaling, found = model.scaling, []
     root, yes_no, series = scaling.choices
     if yes_no:

@@ -143,7 +143,9 @@ def _is_header(cells: Cells, below: list[Cells], columns: Columns) -> bool:
     # There is no number to go by. Names that were asked for can only be in the first row.
     asked = columns.index + columns.value + columns.time
     if not asked:
-        return any_reading(cells[-1]) is None
+        recurs = any(cell == row[at] for row in below for at, cell in enumerate(cells) if cell)
+        numbered = all(re.search(r"\d", cell) for cell in cells)  # as ids are, in a log of them
+        return any_reading(cells[-1]) is None and (cells in below or not (recurs or numbered))
     return not all(re.fullmatch(r"(col)?\d+", name) for name in asked)
 
 

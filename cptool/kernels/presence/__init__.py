@@ -1,0 +1,1 @@
+"""Kernels of the model of which cells occur."""
