@@ -78,7 +78,8 @@ _MACHINE = [name for name in DECLARED if DECLARED[name].machine]
 
 
 @dataclass(kw_only=True)
-@with_settings([name for name in DECLARED if name not in ("rank", *_MACHINE)], "Model")
+@with_settings(["period"], "Model", many=True)
+@with_settings([name for name in DECLARED if name not in ("rank", "period", *_MACHINE)], "Model")
 class ModelOptions:
     """None is what the user left out, which a resumed model must not be taken to contradict."""
 

@@ -1,5 +1,7 @@
 """A public class for each method, of the same name. Its fields are the `Settings` that it uses."""
 
+from collections.abc import Sequence
+from datetime import timedelta
 from typing import Any, Literal
 
 from cptool.library.estimator import Estimator, StreamingEstimator
@@ -7,6 +9,8 @@ from cptool.methods.registry import METHODS, is_own
 from cptool.methods.settings import DECLARED, Settings
 from cptool.model.model import Model
 from cptool.model.storage import PathLike, load_model
+
+Period = float | str | timedelta
 
 
 class _Noisy(StreamingEstimator):
@@ -53,9 +57,13 @@ class BSCPFit(_Swept):
 class BSCPTime(_Filter):
     """Factors that move in time. `partial_fit` filters, and `fit` smooths."""
 
+    period: Period | Sequence[Period] | None = None
+
 
 class BSCPTimeFit(_Swept):
     """`BSCPTime`, with the settings of its smoother."""
+
+    period: Period | Sequence[Period] | None = None
 
 
 class BSCP1(StreamingEstimator):

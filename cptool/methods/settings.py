@@ -6,6 +6,7 @@ from math import inf
 from numbers import Real
 from typing import Any, NamedTuple
 
+from cptool.data.calendar.durations import duration_in_words, read_duration
 from cptool.errors import CptoolError
 
 MAX_RANK = 64
@@ -61,6 +62,9 @@ class Settings:
         AUTO, "auto keeps predictions possible; or none.", "HOW", lambda: (AUTO, "none")
     )
     biases: bool | None = _setting(None, "Without them, the model is plain CP.", "1|0", bool)
+    period: str | None = _setting(
+        None, "Seasons, in steps or as 24h or 7d; or none. Found if left out.", "P", str
+    )
     batch_size: int | None = _setting(None, "Entries learned at once.", "N", range(1, 2**24 + 1))
     nodes: int = _setting(5, "bscp2's quadrature nodes.", "N", range(1, 17))
     quadrature: str = _setting(
@@ -79,6 +83,8 @@ class Settings:
     scheduler: str | None = _setting(None, "A Dask scheduler.", "ADDRESS", str, machine=True)
 
     def __post_init__(self) -> None:
+        if self.period is not None:
+            object.__setattr__(self, "period", _as_words(self.period))
         for name, declared in DECLARED.items():
             if (value := getattr(self, name)) is not None or getattr(Settings, name) is not None:
                 _check(name.replace("_", " "), value, declared.allowed)
@@ -92,8 +98,19 @@ class Settings:
 
 
 DECLARED: dict[str, Declared] = {it.name: it.metadata["declared"] for it in fields(Settings)}
-VARIED = tuple(name for name in DECLARED if name not in ("seed", "refits", "threads", "scheduler"))
+_FIXED = "seed", "period", "refits", "threads", "scheduler"
+VARIED = tuple(name for name in DECLARED if name not in _FIXED)
 """The settings that `bench` can vary. It sets the others itself."""
+
+
+def _as_words(periods: Any) -> str:
+    """One or several, each in steps or in seconds, so that equal ones are spelled alike."""
+    given = periods if isinstance(periods, list | tuple) else [periods]
+    given = [word for it in given for word in (it.split() if isinstance(it, str) else [it])]
+    if all(str(word).lower() == "none" for word in given):
+        return "none"
+    lengths = sorted({read_duration(word, "--period") for word in given})
+    return " ".join(duration_in_words(length) for length in lengths)
 
 
 def _check(label: str, value: Any, allowed: Any) -> None:

@@ -78,7 +78,7 @@ class Spec:
         """Refuse to carry on a model with options that it was not made with."""
         online = model.learner.online
         saved = online.settings.saved() | {"method": model.name, "batch_size": online.batch_size}
-        asked = {name: value for name, value in self.options.items() if name in saved}
+        asked = {name: getattr(self.settings(), name) for name in self.options if name in saved}
         if self.chooses_rank:
             del asked["rank"]
         if self.method and self.kind is not type(online):

@@ -44,3 +44,14 @@ def read_duration(given: object, option: str) -> Duration:
         f"{option} takes a number above 0, alone or with one of s, min, h, d, w, mo, q and y "
         f"(as in 36h), not {text!r}"
     )
+
+
+def duration_in_words(duration: Duration) -> str:
+    """As `read_duration` takes it, in the largest unit of which it is a whole number."""
+    number, seconds, months = duration
+    units = ("y", months / 12), ("mo", months), ("d", seconds / _DAY), ("h", seconds / 3600)
+    unit, amount = next(
+        (it for it in units if it[1] and not it[1] % 1),
+        ("mo", months) if months else ("s", seconds) if seconds else ("", number),
+    )
+    return f"{amount:.9f}".rstrip("0").rstrip(".") + unit

@@ -18,3 +18,8 @@ LEAST_MOMENTUM = -0.5  # lets a node take back some of a noisy step, without rin
 MOST_MOMENTUM = 0.9  # below 1, so that a carried step dies out
 STEPS_TO_SET_UNIT = 200  # enough to average uneven gaps; then fixed, so rates keep their meaning
 ANCHOR_MEMORY = 2000  # steps: more makes a steadier anchor, fewer follows a lasting shift
+
+LEAST_PROFILE_PACE = 0.03  # of a cell of a season: more follows a changing shape, less is steadier
+WEEK_PACE = 0.3  # times that of a running mean, since a weekday is much like the other days
+STRETCH_PACE = 0.03  # of a series' intervals: more follows calm and storm, less is steadier
+JUMP = 4.0  # deviations, twice in a row on one side, which show that a level has moved

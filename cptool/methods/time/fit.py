@@ -1,4 +1,4 @@
-"""bscp-time for data at rest: the sweeps of bscp-fit, with a smoother along each node's times."""
+"""bscp-time for data at rest. Long series are sampled; moving nodes get the sweeps of bscp-fit."""
 
 from dataclasses import replace
 
@@ -18,12 +18,19 @@ from cptool.methods.time.smoothing import Smoothing
 
 
 class BSCPTimeFit(SweptMethod[BSCPTime]):
-    """It gives its filter a `history`, from whose end that can carry on."""
+    """It gives its filter a past, from whose end that can carry on."""
 
     filter_class = BSCPTime
+    uses = SweptMethod.uses | {"period"}
     timed = True
 
     def _fit(self, entries: Entries, shape: tuple[int, ...]) -> None:
+        self.filter.flat = self.filter.flat and not entries.value.any()
+        if not self.filter.start_from(entries, shape):
+            self._smooth(entries, shape)
+        self.filter.seen, self.filter.next_review = len(entries), review_after(len(entries))
+
+    def _smooth(self, entries: Entries, shape: tuple[int, ...]) -> None:
         modes = self._start(entries)
         states = Entries(
             index=np.column_stack([mode.state_of_entry for mode in modes]), value=entries.value
@@ -32,7 +39,6 @@ class BSCPTimeFit(SweptMethod[BSCPTime]):
             self._sweep(modes, states)
         self.filter.history = [mode.finished() for mode in modes]
         self._hand_over(modes, shape)
-        self.filter.seen, self.filter.next_review = len(entries), review_after(len(entries))
 
     def _start(self, entries: Entries) -> list[Smoothing]:
         """From a static fit with time as a mode, whose nodes become the states of the clock."""

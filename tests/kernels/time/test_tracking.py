@@ -9,7 +9,7 @@ from cptool.kernels.seeding import uniform_starts
 from cptool.kernels.time.motion import RATE, VARIANCE
 from cptool.kernels.time.tracking import MOMENTUM
 from cptool.methods.settings import Settings
-from cptool.methods.time.filter import BSCPTime
+from cptool.methods.time.moving_filter import MovingFilter
 from tests.twins import time as twin
 
 SHAPE, RANK, SIZE = (3, 2), 3, 4
@@ -51,7 +51,7 @@ def run_kernel(method, entries, asked):
 
 @pytest.fixture(scope="module")
 def both():
-    entries, method = stream(), BSCPTime(2, Settings(rank=RANK))
+    entries, method = stream(), MovingFilter(2, Settings(rank=RANK))
     plain, means, answers = twin_of(method), [], []
     asked = Cells(index=entries.index[100:-10:100], time=entries.time[100:-10:100] + 20)
     for cell, value, time in zip(entries.index, entries.value, entries.time, strict=True):

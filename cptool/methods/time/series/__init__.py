@@ -1,0 +1,1 @@
+"""What long series add to bscp-time: seasons, and a level and trend of their own."""

@@ -1,0 +1,167 @@
+"""From entries to a model of long series."""
+
+import numpy as np
+
+from cptool.data.calendar.durations import read_duration
+from cptool.entries import Array, Entries
+from cptool.kernels.time import series_filter as kernel
+from cptool.kernels.time.local import FIRST_SLOPE, LEVEL, NOISE, WIDTH
+from cptool.methods.settings import AUTO, Settings
+from cptool.methods.time.series import tuning
+from cptool.methods.time.series.grid import Readings, keys_of
+from cptool.methods.time.series.model import Past, Series
+from cptool.methods.time.series.periods import Periods, find_periods
+from cptool.methods.time.series.sampler import Sampler
+
+
+def fills_a_grid(readings: Readings) -> bool:
+    """Series that are combinations of several modes need more, as moving nodes suit them too."""
+    cells = len(readings.index) * len(np.unique(readings.steps))
+    return len(readings.value) >= cells * (
+        tuning.FILL_OF_SEVERAL if readings.of_several_modes else tuning.FILL
+    )
+
+
+def are_series(readings: Readings) -> bool:
+    long = len(readings.value) >= tuning.FEWEST_STEPS * len(readings.index)
+    return long and readings.steps.max() >= tuning.FEWEST_STEPS and fills_a_grid(readings)
+
+
+def periods_for(readings: Readings, settings: Settings) -> Periods | None:
+    """None if these are not long series, and so are left to moving nodes."""
+    if not are_series(readings):
+        return None
+    lengths = find_periods(readings) if settings.period is None else _asked(readings, settings)
+    if readings.of_several_modes and not lengths and readings.steps.max() < tuning.STEPS_OF_SEVERAL:
+        return None
+    periods = Periods.of(lengths)
+    cycles, phases = readings.columns(periods.cycle)
+    if len(cycles) * len(phases) * len(readings.index) * tuning.FILL > 2 * len(readings.value):
+        return Periods(waves=tuple(lengths))  # a grid of whole cycles would be all but empty
+    return periods
+
+
+def _asked(readings: Readings, settings: Settings) -> list[float]:
+    """Those of which the readings span one at least."""
+    lengths = []
+    for word in set(str(settings.period).split()) - {"none"}:
+        duration = read_duration(word, "--period")
+        lengths.append(duration.number or duration.mean_seconds / readings.ruler.step)
+    return [length for length in lengths if 1.97 < length <= readings.steps.max() + 1]
+
+
+def fit_series(
+    entries: Entries, readings: Readings, settings: Settings, sweeps: int | None = None
+) -> tuple[Series, Past | None] | None:
+    """With so many `sweeps` it is a filter's quick review, which keeps no past."""
+    if (periods := periods_for(readings, settings)) is None:
+        return None
+    tails = {AUTO: None, "robust": tuning.TAILS}.get(settings.noise, 0)
+    rng = np.random.default_rng(settings.seed)
+    sampler = Sampler(rng, readings, periods, settings.rank, tails)
+    large = sampler.values.size > tuning.LARGE_GRID
+    usual = settings.sweeps or (tuning.SWEEPS_IF_LARGE if large else tuning.SWEEPS)
+    sampler.run(sweeps or usual, calibrating=not sweeps)
+    series = _series(sampler, readings, periods)
+    _catch_up(series, entries, readings.steps)
+    return series, None if sweeps else _past(sampler, series, entries)
+
+
+def _with_unseen(table: Array, dtype: type = np.float32, typical: bool = True) -> Array:
+    return np.concatenate([table.mean(axis=0, keepdims=True) * typical, table]).astype(dtype)
+
+
+def _series(sampler: Sampler, readings: Readings, periods: Periods) -> Series:
+    found, index, (cycle, kinds, waves) = sampler.parameters, readings.index, periods
+    seasonal, shared = len(found.get("rest", ())), len(found.get("kept", ()))
+    size, open_phases = seasonal + shared, sampler.phases if sampler.season else np.zeros(1, int)
+    width = -(-size // WIDTH) * WIDTH
+    rest, kept, loadings = np.eye(size), np.zeros(size), np.zeros((len(index), width))
+    phases, noises, weeks = (
+        np.ones((cycle, width)),
+        np.ones(cycle),
+        np.zeros((len(index), kinds, cycle)),
+    )
+    if sampler.season:
+        rest[:seasonal, :seasonal], kept[:seasonal] = found["rest"], found["cycle_kept"]
+        loadings[:, :seasonal], phases[:, :seasonal] = found["seasonal"], 0
+        phases[open_phases, :seasonal], noises[open_phases] = found["phases"], found["noises"]
+        profiles = found["profiles"]
+        weeks[..., open_phases] = profiles - profiles.mean(axis=(1, 2), keepdims=True)
+    means = sampler.trend.mean(axis=1) / sampler.unit
+    nodes = [
+        np.column_stack([found.get(f"nodes{mode}", np.zeros((len(bias), 0))), bias])
+        for mode, bias in enumerate(_biases(index, means))
+    ]
+    loadings[:, seasonal:size] = np.prod(
+        [it[index[:, k], :-1] for k, it in enumerate(nodes)], axis=0
+    )
+    kept[seasonal:] = found.get("kept", ())
+
+    rows = np.zeros((len(index) + 1, kernel.ROW_LENGTH))
+    variances = rows[:, kernel.VARIANCES : kernel.VARIANCES + WIDTH]
+    variances[:], rows[:, kernel.STRETCH] = _with_unseen(found["variances"], float), 1
+    # However still a series has been, it must be able to follow a slow change.
+    variances[:, LEVEL] += tuning.LEAST_DRIFT * variances[:, NOISE]
+    variances[0, FIRST_SLOPE] *= 2
+    days, keys = weeks.mean(axis=1), keys_of(index)
+    state = np.zeros((size + 1, width))
+    state[1:, :size] = rest
+    return Series(
+        time=np.array(readings.ruler),
+        units=np.array([0, sampler.unit]),
+        lengths=np.array(waves, float),
+        limits=np.array([seasonal, readings.steps.max() + 1, sampler.tails], float),
+        keys=keys,
+        places=np.arange(1, len(keys) + 1),
+        nodes=np.vstack(nodes),
+        starts=np.cumsum([0, *map(len, nodes)]),
+        state=state,
+        rest=rest,
+        kept=kept,
+        phases=phases,
+        noises=noises,
+        clock=np.zeros(2, np.int64),
+        rows=rows,
+        loadings=_with_unseen(loadings, typical=False),
+        days=_with_unseen(days),
+        weeks=_with_unseen((weeks - days[:, None]).reshape(len(index), -1)),
+        waves=_with_unseen(sampler.waves / sampler.unit),
+        queue=np.zeros(len(rows), np.int64),
+    )
+
+
+def _biases(index: Array, means: Array) -> list[Array]:
+    """The part of the series' means that each mode's nodes explain."""
+    left, biases = means.copy(), [np.zeros(size + 1) for size in index.max(axis=0)]
+    for _ in range(3):
+        for column, bias in zip(index.T, biases, strict=True):
+            change = np.bincount(column, left) / np.bincount(column).clip(1)
+            bias += change
+            left -= change[column]
+    return biases
+
+
+def _catch_up(series: Series, entries: Entries, steps: Array) -> None:
+    """Filter the entries, so that the states suit the averaged parameters."""
+    order = np.argsort(steps, kind="stable")
+    for some in entries[order].batches(2**17):
+        series.visit(some, some.value, pace=0)
+
+
+def _past(sampler: Sampler, series: Series, entries: Entries) -> Past:
+    mean, variance, leverage = sampler.moments()
+    mean, variance = mean / sampler.unit, variance / sampler.unit**2
+    # Its nodes give an unseen series its bias and factors, so the clock must not count twice.
+    clock = sampler.parameters.get("clock", np.zeros((len(sampler.steps), 0)))
+    usual = mean.mean(axis=0) - mean.mean() - clock @ series.loadings[1:, series.factors].mean(0)
+    spread = variance.mean(axis=0) + mean.var()
+    time = np.asarray(entries.time)
+    return Past(
+        span=np.array([time.min(), time.max()]),
+        steps=sampler.steps,
+        mean=np.vstack([usual, mean]).astype(np.float32),
+        variance=np.vstack([spread, variance]).astype(np.float32),
+        leverage=_with_unseen(leverage, np.float16, typical=False),
+        clock=clock,
+    )
