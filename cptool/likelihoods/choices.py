@@ -12,6 +12,8 @@ _READINGS_PER_SERIES = 10  # fewer cannot show a centre and a scale
 _VARIED_SHARE = 0.5  # if most entries are in constant series, the mode is a label of the value
 _SKEWED = 5  # below it, a root gained under 3% on traffic, parking, air or immune readings
 _STILL_SKEWED = 2  # square roots of Poisson counts are below it, and those of plays and rain above
+_FEWEST_STEPS = 100  # of series in time: with fewer, chance decides which third moves more
+_GROWTH = 0.25  # the power of the level by which steps grow: halfway to that of counts
 
 
 class Choices(NamedTuple):
@@ -51,6 +53,23 @@ def _skewed(value: Array, variable: Array | None, least: float) -> bool:
     offset = (value - (centres if variable is None else centres[variable])) / (value.max() or 1)
     skewed = means(offset * offset * offset) > least * means(offset * offset) ** 1.5
     return bool(2 * np.sum(counts * skewed) > counts.sum())
+
+
+def moves_more_when_high(entries: Entries, variable: Array | None) -> bool:
+    """Whether these are amounts whose steps in time grow with their level, as counts' do."""
+    if len(entries) < _FEWEST_STEPS or entries.value.min() < 0:
+        return False
+    order = np.lexsort((np.asarray(entries.time), *entries.index.T))
+    value, same = entries.value[order], ~np.diff(entries.index[order], axis=0).any(axis=1)
+    if variable is not None:
+        means = np.bincount(variable, entries.value) / np.bincount(variable).clip(1)
+        value = value / np.where(means, means, 1)[variable[order]]
+    levels, steps = (value[1:] + value[:-1])[same], abs(np.diff(value))[same]
+    if len(steps) < _FEWEST_STEPS / 2:
+        return False
+    low, _, high = np.array_split(np.argsort(levels, kind="stable"), 3)
+    (least, most), (small, large) = ((it[low].mean(), it[high].mean()) for it in (levels, steps))
+    return bool(most > 2 * least and large * least**_GROWTH > small * most**_GROWTH)
 
 
 def series_mode(entries: Entries) -> int | None:

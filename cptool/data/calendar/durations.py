@@ -15,6 +15,8 @@ _SECONDS = {
     "w|wks?|weeks?": 7 * _DAY,
 }
 _MONTHS = {"mo|months?": 1, "q|quarters?": 3, "y|yrs?|years?": 12}
+CALENDAR = {"a day": _DAY, "a week": 7 * _DAY, "a year": 12 * _MONTH}
+"""The usual seasons, in seconds."""
 
 
 class Duration(NamedTuple):

@@ -19,7 +19,6 @@ from cptool.methods.time.series.fitting import fit_series
 from cptool.methods.time.series.grid import Readings
 from cptool.methods.time.series.model import Past, Series
 from cptool.methods.time.series.opening import Opening
-from cptool.methods.time.series.periods import remarks_on_periods
 
 
 class BSCPTime(MovingFilter):
@@ -80,13 +79,13 @@ class BSCPTime(MovingFilter):
         time, waiting = np.asarray(entries.time), np.asarray(self._asked.time)
         self.present[NOW], due = time[-1], np.searchsorted(waiting, time[-1])
         if not due:
-            return np.column_stack(series.visit(entries, entries.value))
+            return np.array(series.visit(entries, entries.value)).T
         asked = Entries(
             index=self._asked.index[:due], time=waiting[:due], value=np.full(due, np.nan)
         )
         order = np.argsort(np.append(time, waiting[:due]), kind="stable")
         both = Entries.join([entries, asked])[order]
-        scores = np.column_stack(series.visit(both, both.value))[np.argsort(order)]
+        scores = np.array(series.visit(both, both.value)).T[np.argsort(order)]
         self._answers[:due] = scores[len(entries) :]
         self._asked, self._answers = self._asked[due:], self._answers[due:]
         return np.asarray(scores[: len(entries)])
@@ -108,10 +107,6 @@ class BSCPTime(MovingFilter):
             series.units = ratio * series.units + (shift, 0)
         if self.opening:
             self.opening.entries.value = ratio * self.opening.entries.value + shift
-
-    def remarks(self) -> list[str]:
-        lengths = self.series.periods.lengths if self.series else []
-        return remarks_on_periods(lengths, self.step or 1, self.settings.period) + super().remarks()
 
     @property
     def span(self) -> tuple[float, float]:

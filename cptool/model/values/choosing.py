@@ -6,7 +6,13 @@ import numpy as np
 
 from cptool.entries import Entries
 from cptool.kernels.ranges import LONG
-from cptool.likelihoods.choices import Choices, is_yes_no, root_for, series_mode
+from cptool.likelihoods.choices import (
+    Choices,
+    is_yes_no,
+    moves_more_when_high,
+    root_for,
+    series_mode,
+)
 from cptool.likelihoods.ranges import Ranges
 from cptool.likelihoods.residuals import Residuals
 from cptool.likelihoods.scaling import Scaling
@@ -72,6 +78,8 @@ def choose(blank: Method, log: bool, entries: Entries, yes_no: bool = True) -> C
         rooted = choices._replace(root=root)
         if len(usual) < _FEWEST_FOR_A_TRIAL or _beats(rooted, choices, usual, blank):
             return rooted
+    if plain and blank.timed and moves_more_when_high(usual, variable):
+        return choices._replace(root=2)
     return choices
 
 

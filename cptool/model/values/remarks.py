@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cptool.data.calendar.durations import CALENDAR
 from cptool.data.times import format_time
 from cptool.entries import UNSEEN, Array
 from cptool.model.model import Model
@@ -16,9 +17,8 @@ def remarks_on_values(model: Model) -> list[str]:
     if yes_no:
         found.append("The values are 0 and 1, so they are taken as yes/no (or --noise gaussian).")
     if root > 1 and model.learner.settings.root is None:
-        found.append(
-            f"A few values dwarf the rest, so the {scaling.name} is modelled (or --root 1)."
-        )
+        why = "Large values vary more" if model.method.timed else "A few values dwarf the rest"
+        found.append(f"{why}, so the {scaling.name} is modelled (or --root 1).")
     if series is not None:
         name = model.encoder.modes[series]
         found.append(f"Sizes differ by {name}, so each has its own scale (or --scales shared).")
@@ -28,7 +28,25 @@ def remarks_on_values(model: Model) -> list[str]:
             f"Left out {count:,} gross outlier{'s' * (count > 1)} (or --outliers keep): "
             f"{'; '.join(named)}."
         )
-    return found
+    return found + _on_periods(model)
+
+
+def _on_periods(model: Model) -> list[str]:
+    if not (model.method.timed and (posterior := model.method.posterior)):
+        return []
+    names = []
+    for period in posterior.periods:
+        known = [name for name, seconds in CALENDAR.items() if abs(period / seconds - 1) < 0.005]
+        steps = f"{period / (posterior.step or 1):,.5g} steps"
+        names.append(known[0] if known and model.schema.dates else steps)
+    listed = " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    if (asked := model.method.settings.period) is None:
+        return [f"The series repeat after {listed} (or --period none)."] * bool(names)
+    unused = (
+        f"Of --period {asked}, the model uses {listed or 'none'}: a period needs long series, "
+        "and a length from two steps to that of the series."
+    )
+    return [unused] * (len(names) < len(set(asked.split()) - {"none"}))
 
 
 def limits_in_words(model: Model) -> str | None:

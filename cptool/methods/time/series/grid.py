@@ -89,7 +89,8 @@ class Readings:
         cells = (self.series * count // size * len(columns) + column)[kept]
         counts = np.bincount(cells, minlength=count * len(columns))
         means = np.bincount(cells, self.value[kept], len(counts)) / counts.clip(1)
-        return tuple(it.reshape(count, -1).astype(np.float32) for it in (means, counts))
+        shape = count, len(columns)
+        return means.reshape(shape).astype(np.float32), counts.reshape(shape).astype(np.float32)
 
     def columns(self, cycle: int) -> tuple[Array, Array]:
         """The cycles of this length to be modelled, and the places in them that have readings."""

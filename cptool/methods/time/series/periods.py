@@ -5,12 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cptool.data.calendar.durations import CALENDAR
 from cptool.entries import Array
 from cptool.methods.time.series import tuning
 from cptool.methods.time.series.grid import Readings
-
-DAY = 86_400
-CALENDAR = {"a day": DAY, "a week": 7 * DAY, "a year": 365.2425 * DAY}
 
 _PADDING = 4
 _HARMONICS = 2 ** np.arange(8)
@@ -43,21 +41,6 @@ class Periods(NamedTuple):
 
 def _is_whole(number: float) -> bool:
     return abs(number - round(number)) < 0.03
-
-
-def remarks_on_periods(lengths: Sequence[float], step: float, asked: str | None) -> list[str]:
-    names = []
-    for length in sorted(lengths):
-        known = [name for name, it in CALENDAR.items() if abs(length * step / it - 1) < 0.005]
-        names.append(known[0] if known else f"{length:,.6g} steps")
-    listed = " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
-    if asked is None:
-        return [f"The series repeat after {listed} (or --period none)."] * bool(names)
-    unused = (
-        f"Of --period {asked}, the model uses {listed or 'none'}: a period needs long series, "
-        "and a length from two steps to that of the series."
-    )
-    return [unused] * (len(names) < len(set(asked.split()) - {"none"}))
 
 
 def find_periods(readings: Readings) -> list[float]:
@@ -112,7 +95,9 @@ class _Spectrum:
     def __init__(self, changes: Array) -> None:
         self.length = changes.shape[1]
         self._size = _PADDING << (self.length - 1).bit_length()
-        self._power = sum(np.square(abs(np.fft.rfft(row, self._size))) for row in changes)
+        self._power = np.zeros(self._size // 2 + 1)
+        for row in changes:
+            self._power += np.square(abs(np.fft.rfft(row, self._size)))
         self._bins = bins = np.arange(self._size // 2 + 1) * self.length / self._size
         knots = np.unique(np.geomspace(1, bins[-1], 200).round())
         reaches = np.maximum(tuning.FEWEST_NEIGHBOURS, knots * tuning.NEIGHBOURHOOD)

@@ -49,7 +49,9 @@ class Sampler:
         self.unit = float(max(np.sqrt(np.square(values).sum() / seen.sum()), tuning.LEAST_UNIT))
         self.values, self.slopes = (values / self.unit).astype(np.float32), slopes / self.unit
 
-        self.season = self.shared = self.local = None
+        self.season: Season | None = None
+        self.shared: Shared | None = None
+        self.local: Local | None = None
         if periods.cycle > 1:
             size = min(rank, 3 * series, 3 + len(self.phases) // tuning.PHASES_PER_COMPONENT)
             self.season = Season(rng, series, (cycles, self.phases), periods.kinds, size)

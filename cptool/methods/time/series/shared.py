@@ -20,9 +20,11 @@ class Shared:
     def __init__(self, rng: Random, index: Array, gaps: Array, size: int) -> None:
         self._rng, self._index, self._gaps = rng, index, gaps
         spread = tuning.FIRST_LOADING ** (1 / index.shape[1])
-        self.nodes = [spread * rng.standard_normal((n + 1, size)) for n in index.max(axis=0)]
+        self.nodes: list[Array] = [
+            spread * rng.standard_normal((n + 1, size)) for n in index.max(axis=0)
+        ]
         self.kept = np.linspace(0.95, 0.5, size)  # unlike, which tells the factors apart
-        self.clock = np.zeros((len(gaps), size), np.float32)
+        self.clock: Array = np.zeros((len(gaps), size), np.float32)
 
     def loadings(self, without: int | None = None) -> Array:
         product = np.ones((len(self._index), len(self.kept)), np.float32)
