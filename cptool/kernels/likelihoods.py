@@ -87,15 +87,19 @@ def filter_response(
 
 @helper
 def sweep_response(
-    case: int, value: float, mean: float, variance: float, noise: float
+    case: int, value: float, mean: float, noise: float
 ) -> tuple[float, float, float]:
-    """Pull, weight and misfit of an entry that the nodes have already learned from."""
+    """Pull, weight and misfit of an entry that the nodes have already learned from.
+
+    The misfit leaves out the variance of f, which a sweep adds for many entries at once.
+    """
     if case == BINARY:
         return _probit(value, mean, 0.0)
     error = value - mean
-    misfit = error * error + variance
+    misfit = error * error
     # Repeated sweeps under Student's t would shrink the noise to that of the quietest cells, and
     # give up on the rest. So they are Gaussian up to a gross misfit, and then fall off steeply.
     gross = min(GROSS_IN_NOISE * noise, GROSS_IN_SCALE * (1 + noise))
     share = 1 / (1 + (misfit / gross) ** 3) if case == ROBUST else 1.0
-    return share / noise * error, share / noise, share * misfit
+    weight = share / noise
+    return weight * error, weight, share * misfit

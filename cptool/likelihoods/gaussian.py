@@ -23,8 +23,8 @@ class Gaussian(Likelihood):
         self, value: Numbers, f: tuple[Numbers, Numbers], noise: Numbers, new: bool, library: Any
     ) -> tuple[Numbers, Numbers, Numbers]:
         error, variance = value - f[0], f[1]
-        share = self._share(misfit := error**2 + variance, noise, new)
-        return share / noise * error, share / noise, share * misfit
+        share = self._share(error**2, noise, new)
+        return share / noise * error, share / noise, share * (error**2 + variance)
 
     def _share(self, misfit: Numbers, noise: Numbers, new: bool) -> Numbers:
         return 1.0

@@ -7,8 +7,12 @@ With z = df/dx of the mode's node, which is random through the other nodes, an e
 
 Statistics have the layout of a node row: the slope, then the precision. Summing slopes, and not
 targets, makes the fixed point exact in float32.
+
+Entries come in fibres, which differ only in their inner node. The moments of those nodes are added
+up first, and are multiplied by the other modes' once for the whole fibre.
 """
 
+import math
 from functools import cache
 from typing import Annotated, NamedTuple
 
@@ -27,8 +31,9 @@ from cptool.kernels.compiler import (
     tables,
     type_of,
 )
-from cptool.kernels.likelihoods import GAUSSIAN, sweep_response
+from cptool.kernels.likelihoods import BINARY, sweep_response
 from cptool.kernels.plus.gaussian_node import fetch, find_slopes, is_started, node_or_prior
+from cptool.kernels.seeding import uniform
 from cptool.kernels.simd.linalg import combine_rows, copy_rows, invert
 from cptool.kernels.simd.pointers import Pointer, node, row, stack
 from cptool.kernels.simd.vector import (
@@ -45,134 +50,159 @@ from cptool.kernels.simd.vector import (
     zeros64,
 )
 
-_BLOCK = 2048
-_AHEAD = 3
+OWN, INNER, OUTER = range(3)
+"""The places of the modes in a `Fibres`. All from `OUTER` on are the same along a fibre."""
+
+_BLOCK = 32  # entries whose inner nodes stay in the nearest cache
+_CARRY = 256  # summing a busy node in two levels keeps float32 accurate over millions of entries
+_AHEAD = 4
 
 
-class Subtotals(NamedTuple):
-    """The statistics of the nodes from `first` on are `recent` plus `earlier`.
+class Fibres(NamedTuple):
+    """Entries sorted by their own node, and then by the outer ones."""
 
-    `turns` counts each node's entries modulo 256, and a node with that many has the row of
-    `earlier` in `slots`. `misfits`, unless empty, has the count and misfit for each noise variance.
-    """
-
-    first: int
-    recent: Annotated[Array, TABLE]
-    earlier: Annotated[Array, TABLE]
-    slots: Annotated[Array, types.int64[::1]]
-    turns: Annotated[Array, types.uint8[::1]]
-    misfits: Annotated[Array, MATRIX]
+    cells: Annotated[Array, INDEX]
+    value: Annotated[Array, types.float32[::1]]
 
 
 class SweepNoise(NamedTuple):
-    """The likelihood's `case`, and a variance for each row of the table of `mode`."""
+    """The likelihood's `case`, and a variance for each row of the table in the place `mode`.
+
+    With a `key` other than 0, nodes count as points and each reading gets noise drawn from it.
+    """
 
     case: int
     mode: int
     variances: Annotated[Array, NUMBERS]
+    key: int
+
+
+class Totals(NamedTuple):
+    """`misfits`, unless empty, has the count and the misfit for each noise variance."""
+
+    statistics: Annotated[Array, TABLE]
+    misfits: Annotated[Array, MATRIX]
 
 
 @helper
-def _slope_covariance(others: Pointer, count: int, size: int, rows: Pointer, like: Vec) -> Vec:
-    """Store the rows of Cov(z), and return Cov(z, the other nodes' biases)."""
-    width, rank = width_of(like), size - 1
-    is_factor = lane_numbers(like) < rank
-    for i in range(rank):
-        covariance = load(others[0] + (i + 1) * width, like)
-        outer = load(others[0], like) * others[0][i]
-        for k in range(1, count):
-            own, own_outer = (
-                load(others[k] + (i + 1) * width, like),
-                load(others[k], like) * others[k][i],
-            )
-            covariance = covariance * (own + own_outer) + outer * own
-            outer *= own_outer
-        store(rows + i * width, where(is_factor, covariance, 0))
-    store(rows + rank * width, fill(0, like))
-    cross, product = load(others[0] + size * width, like), load(others[0], like)
-    for k in range(1, count):
-        cross = cross * load(others[k], like) + product * load(others[k] + size * width, like)
-        product *= load(others[k], like)
-    return where(is_factor, cross, 0)
+def _outer_row(slopes: Pointer, weighted: Pointer, count: int, i: int, like: Vec) -> Vec:
+    """Row i of the weighted sum of z z'."""
+    width, even, odd = width_of(like), fill(0, like), fill(0, like)
+    for t in range(0, count - 1, 2):
+        even += load(weighted + t * width, like) * slopes[t * width + i]
+        odd += load(weighted + (t + 1) * width, like) * slopes[(t + 1) * width + i]
+    if count & 1:
+        even += load(weighted + (count - 1) * width, like) * slopes[(count - 1) * width + i]
+    return even + odd
 
 
 @helper
-def _own_variance(this: Pointer, slope: Pointer, rows: Pointer, size: int, like: Vec) -> Vec:
-    """Lanes that add up to the trace of P E[z z']."""
-    width, z = width_of(like), load(slope, like)
-    trace = fill(0, like)
-    for i in range(size):
-        trace += load(this + (i + 1) * width, like) * (load(rows + i * width, like) + z * slope[i])
-    return trace
-
-
-@helper
-def _carry(recent: Pointer, earlier: Pointer, size: int, like: Vec) -> None:
-    """Summing a busy node in two levels keeps float32 accurate over millions of entries."""
-    width = width_of(like)
-    for offset in range(0, (size + 1) * width, width):
-        store(earlier + offset, load(earlier + offset, like) + load(recent + offset, like))
-        store(recent + offset, fill(0, like))
+def _covariance_row(inner: Pointer, weights: Pointer, count: int, i: int, like: Vec) -> Vec:
+    """Row i of the weighted sum of the inner nodes' covariances."""
+    offset, even, odd = (i + 1) * width_of(like), fill(0, like), fill(0, like)
+    for t in range(0, count - 1, 2):
+        even += load(inner[t] + offset, like) * weights[t]
+        odd += load(inner[t + 1] + offset, like) * weights[t + 1]
+    if count & 1:
+        even += load(inner[count - 1] + offset, like) * weights[count - 1]
+    return even + odd
 
 
 @cache
 def statistics_kernel(order: int, width: int) -> Kernel:
     def add_statistics(
         modes: tuple[Array, ...],
-        index: Array,
-        value: Array,
+        fibres: Fibres,
         noise: SweepNoise,
-        totals: Subtotals,
-        mode: int,
+        totals: Totals,
+        ends: tuple[int, int],
         size: int,
     ) -> None:
-        """Add the entries whose node of `mode` has a row in `totals`."""
-        first, recent, turns, misfits = totals.first, totals.recent, totals.turns, totals.misfits
-        case, noises, like = noise.case, noise.variances, zeros32(width)
-        nodes, slopes = stack(order, row(recent, 0)), stack(order, like)
-        rows, owned = stack(width, like), stack(_BLOCK, np.int64(0))
-        needs_variance = case != GAUSSIAN or len(misfits) > 0
-        for block in range(0, len(index), _BLOCK):
-            count = 0
-            for n in range(block, min(block + _BLOCK, len(index))):
-                owned[count] = n
-                count += int(np.uint64(index[n, mode] - first) < np.uint64(len(recent)))
-            for turn in range(count):
-                n, soon = owned[turn], owned[min(turn + _AHEAD, count - 1)]
-                fetch(row(recent, index[soon, mode] - first), size, like)
-                for k in range(order):  # the mode's own node comes first
-                    other = mode + k - order * (mode + k >= order)
-                    table = modes[other]
-                    fetch(node(table, index[soon, other]), size if k or needs_variance else 1, like)
-                    nodes[k] = node_or_prior(table, index[n, other], like)
-                mean = find_slopes(nodes, order, size, slopes, like)
-                cross = _slope_covariance(nodes + 1, order - 1, size, rows, like)
-                z_with_f = cross + combine_rows(rows, nodes[0], size - 1, like)
-                variance = 0.0
-                if needs_variance:
-                    own = _own_variance(nodes[0], slopes, rows, size, like)
-                    variance = total(own + (z_with_f + cross) * load(nodes[0], like))
-                    for k in range(1, order):
-                        variance += nodes[k][size * width + size - 1]
-                level = index[n, noise.mode] + 1
-                pull, weight, misfit = sweep_response(case, value[n], mean, variance, noises[level])
-                if len(misfits):
-                    misfits[0, level] += 1
-                    misfits[1, level] += misfit
+        """Add the entries between `ends`, which must not part those of one node."""
+        (index, value), (n, stop), misfits = fibres, ends, totals.misfits
+        like, rank, drawing = zeros32(width), size - 1, noise.key != 0
+        is_factor = lane_numbers(like) < rank
+        nodes, work = stack(order, row(modes[0], 0)), stack(order, like)
+        inner, weights = stack(_BLOCK, row(modes[0], 0)), stack(_BLOCK, np.float32(0))
+        slopes, weighted, sums = stack(_BLOCK, like), stack(_BLOCK, like), stack(width, like)
+        slope, waiting = fill(0, like), 0
+        shared = 1 if drawing else order
+        while n < stop:
+            first, count, misfit, ended = row(index, n), 0, 0.0, False
+            while not ended:
+                cell, soon = row(index, n), row(index, min(n + _AHEAD, stop - 1))
+                for k in range(order):
+                    if k == INNER or drawing or not count:
+                        fetch(node(modes[k], soon[k]), 0 if drawing else size, like)
+                        nodes[k] = node_or_prior(modes[k], cell[k], like)
+                mean = find_slopes(nodes, order, size, work, like)
+                variance = noise.variances[cell[noise.mode] + 1]
+                pull, weight, own = sweep_response(noise.case, value[n], mean, variance)
+                z = load(work, like)
+                if drawing:
+                    pull += math.sqrt(12 * weight) * (uniform(noise.key, n) - 0.5)
+                slope += z * pull
+                if not drawing:
+                    z = where(is_factor, load(nodes[INNER], like), load(work, like))
+                store(slopes + count * width, z)
+                store(weighted + count * width, z * weight)
+                inner[count], weights[count] = nodes[INNER], weight
+                misfit, count, n = misfit + own, count + 1, n + 1
+                ended = n == stop or count == _BLOCK
+                for k in range(0 if ended else order):
+                    alike = (k < shared and k != INNER) or (k == noise.mode and len(misfits) > 0)
+                    ended |= alike and index[n, k] != first[k]
 
-                own_index = index[n, mode] - first
-                sums, z = row(recent, own_index), load(slopes, like)
-                store(sums, load(sums, like) + z * pull - z_with_f * weight)
-                for i in range(size):
-                    second = load(rows + i * width, like) + z * slopes[i]
-                    line = sums + (i + 1) * width
-                    store(line, load(line, like) + second * weight)
-                turns[own_index] += 1
-                if turns[own_index] == 0:
-                    _carry(sums, row(totals.earlier, totals.slots[own_index]), size, like)
+            x, z_with_f, doubt = nodes[OWN], fill(0, like), fill(0, like)
+            for i in range(size):
+                second = _outer_row(slopes, weighted, count, i, like)
+                if not drawing:
+                    spread = _covariance_row(inner, weights, count, i, like)
+                    for k in range(OUTER, order):
+                        other = nodes[k]
+                        factors = where(is_factor, load(other, like), 1)
+                        covariance = load(other + (i + 1) * width, like)
+                        if i < rank:
+                            outer = factors * other[i]
+                            spread = spread * (covariance + outer) + second * covariance
+                            second *= outer
+                        else:  # here `spread` is Cov(z, the biases), and then their variance
+                            spread = spread * factors + second * covariance
+                            second *= factors
+                    if i < rank:
+                        spread = where(is_factor, spread, 0)
+                        z_with_f += spread * x[i]
+                        second += spread
+                    else:
+                        doubt += spread * where(is_factor, load(x, like), 1)
+                        z_with_f += where(is_factor, spread, 0)
+                    if len(misfits):
+                        doubt += second * load(x + (i + 1) * width, like)
+                store(
+                    sums + i * width, second + load(sums + i * width, like) if waiting else second
+                )
+            slope -= z_with_f
+            if len(misfits):
+                level = first[noise.mode] + 1
+                doubt += z_with_f * load(x, like)
+                misfits[0, level] += count
+                misfits[1, level] += misfit + (noise.case != BINARY) * total(doubt) * variance
 
-    groups = type_of(SweepNoise), type_of(Subtotals)
-    return build(add_statistics, tables(order), INDEX, NUMBERS, *groups, types.int64, types.int64)
+            waiting += count
+            if n == stop or waiting >= _CARRY or index[n, OWN] != first[OWN]:
+                line = row(totals.statistics, first[OWN])
+                store(line, load(line, like) + slope)
+                for offset in range(0, size * width, width):
+                    store(
+                        line + width + offset,
+                        load(line + width + offset, like) + load(sums + offset, like),
+                    )
+                slope, waiting = fill(0, like), 0
+
+    groups = type_of(Fibres), type_of(SweepNoise), type_of(Totals)
+    return build(
+        add_statistics, tables(order), *groups, types.UniTuple(types.int64, 2), types.int64
+    )
 
 
 @cache

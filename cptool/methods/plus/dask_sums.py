@@ -7,7 +7,8 @@ from typing import Any
 
 from cptool.entries import Array, Entries
 from cptool.errors import CptoolError
-from cptool.methods.plus.sums import LocalSums, Request, ThreadPool, Totals
+from cptool.kernels.plus.sweep import Totals
+from cptool.methods.plus.sums import LocalSums, Request, ThreadPool
 
 _ATTEMPTS = 5
 _PATIENCE_SECONDS = 60

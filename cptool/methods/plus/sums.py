@@ -3,23 +3,30 @@
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from typing import NamedTuple, Protocol
+from functools import cache, partial
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from cptool.entries import Array, Entries
 from cptool.kernels.likelihoods import CASES
-from cptool.kernels.plus.sweep import Subtotals, SweepNoise, statistics_kernel
+from cptool.kernels.plus.sweep import INNER, OWN, Fibres, SweepNoise, Totals, statistics_kernel
 from cptool.kernels.simd.vector import padded
 from cptool.likelihoods.base import Likelihood
+from cptool.methods.shared.grouping import by_nodes
 from cptool.methods.shared.node_table import aligned_zeros
 
 _APART = 128  # spare room, so that two threads never count in one cache line
+_MOST_KEPT_BYTES = 500_000_000
+
+Item = TypeVar("Item")
 
 
 class Request(NamedTuple):
-    """All that the statistics of one mode depend on, but for the entries."""
+    """All that the statistics of one mode depend on, but for the entries.
+
+    With a `key`, they are those of a Gibbs draw: see `SweepNoise`.
+    """
 
     modes: tuple[Array, ...]
     mode: int
@@ -28,17 +35,11 @@ class Request(NamedTuple):
     noise_mode: int
     noises: Array
     wants_misfits: bool
+    key: int = 0
 
     def empty_statistics(self) -> Array:
         rows, length = self.modes[self.mode].shape
         return aligned_zeros(rows - 1, length)
-
-
-class Totals(NamedTuple):
-    """See `kernels.plus.sweep`. The totals of separate entries add up."""
-
-    statistics: Array
-    misfits: Array
 
 
 class Sums(Protocol):
@@ -59,65 +60,55 @@ class ThreadPool:
         bounds = [0, *cuts.tolist(), len(loads)]
         return [range(*ends) for ends in itertools.pairwise(bounds) if ends[0] < ends[1]]
 
-    def run(self, work: Callable[[range], object], shares: Sequence[range]) -> None:
+    def run(self, work: Callable[[Item], object], shares: Sequence[Item]) -> None:
         others = [self.executor.submit(work, share) for share in shares[1:]]
         work(shares[0])
         for other in others:
             other.result()
 
-    def reading_ahead(self, parts: Sequence[Entries]) -> Iterator[Entries]:
-        part = parts[0]
-        for number in range(1, len(parts)):
-            following = self.executor.submit(parts.__getitem__, number)
-            yield part
-            part = following.result()
-        yield part
+    def reading_ahead(self, read: Callable[[int], Item], count: int) -> Iterator[Item]:
+        item = read(0)
+        for number in range(1, count):
+            following = self.executor.submit(read, number)
+            yield item
+            item = following.result()
+        yield item
 
 
 class LocalSums:
-    """`counts` has the entries of each node, by mode."""
+    """`counts` has the entries of each node, by mode. Parts stay sorted if there is room."""
 
     def __init__(self, parts: Sequence[Entries], counts: Sequence[Array], pool: ThreadPool) -> None:
-        self.parts, self.counts, self.pool = parts, counts, pool
+        self.parts, self.pool = parts, pool
         self.shares = [pool.share(loads) for loads in counts]
+        # The largest of the other modes is the inner one, which makes the fibres longest.
+        by_size = sorted(range(len(counts)), key=lambda mode: -np.count_nonzero(counts[mode]))
+        self.places = [[k, *(mode for mode in by_size if mode != k)] for k in range(len(counts))]
+        if 4 * len(counts) * (len(counts) + 1) * counts[0].sum() <= _MOST_KEPT_BYTES:
+            self._fibres = cache(self._fibres)  # type: ignore[method-assign]
 
     def add_up(self, request: Request) -> Totals:
-        tally = Tally(request, self.shares[request.mode], self.counts[request.mode])
-        for part in self.pool.reading_ahead(self.parts):
-            self.pool.run(partial(tally.add, part), tally.shares)
-        return tally.totals()
+        places, shares = self.places[request.mode], self.shares[request.mode]
+        kernel = statistics_kernel(len(places), padded(request.size))
+        modes, statistics = tuple(request.modes[k] for k in places), request.empty_statistics()
+        case, level = CASES.index(request.likelihood.kernel), places.index(request.noise_mode)
+        misfits = np.zeros((len(shares), 2 * request.wants_misfits, len(request.noises) + _APART))
 
+        def add(part: tuple[Fibres, list[int]], noise: SweepNoise, share: int) -> None:
+            fibres, cuts = part
+            totals, ends = Totals(statistics, misfits[share]), (cuts[share], cuts[share + 1])
+            kernel(modes, fibres, noise, totals, ends, request.size)
 
-class Tally:
-    """The statistics of one mode, while entries are being added to them."""
+        parts = self.pool.reading_ahead(partial(self._fibres, request.mode), len(self.parts))
+        for number, part in enumerate(parts):
+            noise = SweepNoise(case, level, request.noises, request.key and request.key + number)
+            self.pool.run(partial(add, part, noise), range(len(shares)))
+        return Totals(statistics, misfits.sum(axis=0)[:, : len(request.noises)])
 
-    def __init__(self, request: Request, shares: Sequence[range], counts: Array) -> None:
-        self.request, self.shares = request, shares
-        case = CASES.index(request.likelihood.kernel)
-        self._noise = SweepNoise(case=case, mode=request.noise_mode, variances=request.noises)
-        self._kernel = statistics_kernel(len(request.modes), padded(request.size))
-        self._recent, self._busy = request.empty_statistics(), counts > np.iinfo(np.uint8).max
-        self._earlier = aligned_zeros(int(self._busy.sum()), self._recent.shape[1])
-        slots = np.cumsum(self._busy) - 1
-        self._subtotals = {
-            share: Subtotals(
-                first=share.start,
-                recent=self._recent[share.start : share.stop],
-                earlier=self._earlier,
-                slots=slots[share.start : share.stop],
-                turns=np.zeros(len(share) + _APART, np.uint8),
-                misfits=np.zeros((2 * request.wants_misfits, len(request.noises) + _APART)),
-            )
-            for share in shares
-        }
-
-    def add(self, part: Entries, share: range) -> None:
-        request, noise, own = self.request, self._noise, self._subtotals[share]
-        self._kernel(
-            request.modes, part.index, part.value, noise, own, mode=request.mode, size=request.size
-        )
-
-    def totals(self) -> Totals:
-        self._recent[np.flatnonzero(self._busy)] += self._earlier
-        misfits = np.sum([own.misfits for own in self._subtotals.values()], axis=0)
-        return Totals(self._recent, misfits[:, : len(self.request.noises)])
+    def _fibres(self, mode: int, number: int) -> tuple[Fibres, list[int]]:
+        """A part, and where each thread's share of it starts."""
+        part, places = self.parts[number], self.places[mode]
+        part = part[by_nodes([part.index[:, k] for k in np.delete(places, INNER)])]
+        fibres = Fibres(part.index.take(places, axis=1), part.value.astype(np.float32))
+        starts = np.array([share.start for share in self.shares[mode]], np.int32)
+        return fibres, [*np.searchsorted(fibres.cells[:, OWN], starts).tolist(), len(part)]

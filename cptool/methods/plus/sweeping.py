@@ -118,11 +118,13 @@ class Sweeper:
         """Update every mode under these noise variances, and return the next ones."""
         noise, size = self.method.noise, self.method.factors.size
         for mode in range(len(self.modes)):
-            last = mode == len(self.modes) - 1
+            wanted = mode == self.noise_mode
             request = Request(
-                self.modes, mode, size, self.method.likelihood, self.noise_mode, noises, last
+                self.modes, mode, size, self.method.likelihood, self.noise_mode, noises, wanted
             )
-            statistics, misfits = self.sums.add_up(request)
+            statistics, found = self.sums.add_up(request)
+            if wanted:
+                misfits = found
             self.solve(mode, statistics)
             del statistics  # as large as the table: free it before the next mode's is made
         # Rounding hides the order of the sums, which depends on the number of threads.

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from cptool.entries import Entries
+from cptool.kernels.plus.sweep import Totals
 from cptool.likelihoods.base import Likelihood
-from cptool.methods.plus.sums import Request, Totals
+from cptool.methods.plus.sums import Request
 from cptool.methods.shared.torch_device import torch_on
 
 Tensor = Any

@@ -1,5 +1,7 @@
 """Ways to bring together the entries that share nodes."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from cptool.entries import Array, Entries
@@ -15,6 +17,16 @@ def by_node(column: Array, batch_size: int | None = None) -> Array:
     keys[:whole].reshape(-1, size).sort()
     keys[whole:].sort()
     return keys & 0xFFFFFFFF
+
+
+def by_nodes(columns: Sequence[Array]) -> Array:
+    """Entry numbers, sorted by the first column and then by as many more as fit in a key."""
+    keys, count = columns[0], int(columns[0].max()) + 1
+    for column in columns[1:]:
+        if (count := count * (size := int(column.max()) + 1)) >= 2**31:
+            break
+        keys = keys * size + column
+    return by_node(keys)
 
 
 def run_starts(column: Array, size: int) -> Array:
