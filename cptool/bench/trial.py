@@ -17,6 +17,7 @@ from cptool.bench.results.runs import NOT_APPLICABLE, OK, Run, points_text
 from cptool.bench.splits import Split
 from cptool.entries import Array, Cells, Entries, Prediction, random_sample
 from cptool.errors import CptoolError, NotApplicable
+from cptool.kernels.indices import shape_of
 from cptool.likelihoods.forecast import Forecast
 from cptool.methods.contract import Method
 from cptool.methods.settings import Settings
@@ -90,7 +91,10 @@ def _with_chosen_rank(
         tried.append(problem.learner(kind, replace(settings, rank=rank)))
         return tried[-1]
 
-    rank = choose_rank(start, random_sample([problem.train], settings.seed, RANK_SAMPLE), False)
+    train, method = problem.train, problem.learner(kind, settings).method
+    rank = method.own_rank(shape_of(train.index), len(train)) or choose_rank(
+        start, random_sample([train], settings.seed, RANK_SAMPLE), False
+    )
     return sum(map(training_seconds, tried)), replace(settings, rank=rank)
 
 

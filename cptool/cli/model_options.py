@@ -74,6 +74,7 @@ def parse_rank(text: str) -> int | str:
     return rank if rank == AUTO else int(rank)
 
 
+_RANK = f"Components. A fit chooses; a stream's default is {Settings.rank}."
 _MACHINE = [name for name in DECLARED if DECLARED[name].machine]
 
 
@@ -84,7 +85,7 @@ class ModelOptions:
     """None is what the user left out, which a resumed model must not be taken to contradict."""
 
     method: Annotated[str | None, _option("From `cptool info`, or module:Class.", "M")] = None
-    rank: Annotated[str | None, _option(f"Components. Default: {Settings.rank}.", "R|auto")] = None
+    rank: Annotated[str | None, _option(_RANK, "R|auto")] = None
 
     def spec(self, log: bool) -> "Spec":
         from cptool.model.spec import Spec

@@ -27,6 +27,7 @@ class _Filter(_Noisy):
 
 
 class _Swept(_Filter):
+    rank: int | Literal["auto"] | None = None  # type: ignore[assignment]
     sweeps: int | None = None
     threads: int | None = None
     device: str | None = None

@@ -51,6 +51,7 @@ class Method(ABC):
     """Whether `fit` visits each entry once, so that their order matters."""
     bears_sorted_ids: ClassVar[bool] = False
     """Whether `stream` may give it a file that is sorted by an id, unshuffled."""
+    sweeps_taken = 0
     tool_seconds: float | None = None
     """For a wrapper of another tool: that tool's own training time, which `bench` then reports."""
 
@@ -67,6 +68,12 @@ class Method(ABC):
         self.order = order
         self.settings = settings
         self.variable_mode = variable_mode
+        self.features: Mapping[int, Array] = {}
+        """For some modes, a row of numbers for each node, by which a fit may place it."""
+
+    def own_rank(self, shape: tuple[int, ...], entries: int) -> int | None:
+        """The rank to fit such a tensor with, if the method needs no search for one."""
+        return None
 
     @property
     def posterior(self) -> Posterior | None:

@@ -4,6 +4,7 @@
 
 A node is the vector (u, bias), of length rank + 1. A method without biases reports zeros for them.
 A model of long series adds each one's `seasons` and `levels` to the score.
+A sampled fit adds a weighted sum of the score at several `points` of each node.
 """
 
 from abc import ABC, abstractmethod
@@ -52,6 +53,14 @@ class Posterior(ABC):
     def levels(self, cells: Cells) -> Array:
         """What each cell's series adds to the nodes and the seasons: its own level and trend."""
         return np.zeros(len(cells))
+
+    @property
+    def sampled(self) -> bool:
+        return False
+
+    def points(self, mode: int, index: Array) -> tuple[Array, Array]:
+        """Of a `sampled` model: (nodes, points, rank + 1), and each point's weight."""
+        raise NotImplementedError
 
     @abstractmethod
     def nodes(

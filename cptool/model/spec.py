@@ -69,10 +69,18 @@ class Spec:
         if unused := sorted(set(self.options) - self.kind.uses - {"noise", "seed"}):
             logger.info(f"{self.method} has no use for {', '.join(map(_flag, unused))}.")
         rank = self.settings().rank
-        if self.chooses_rank and "rank" in self.kind.uses:
-            rank = choose_rank(lambda r: self.learner(encoder, rank=r), sample(), more_to_come)
-            logger.info(f"Chose rank {rank}.")
+        if "rank" in self.kind.uses and (chosen := self._rank(encoder, sample, more_to_come)):
+            logger.info(f"Chose rank {(rank := chosen)}.")
         return Model.blank(str(self.method), self.learner(encoder, rank=rank), encoder)
+
+    def _rank(self, encoder: Encoder, sample: Callable[[], Entries], more: bool) -> int | None:
+        """Unasked, a rank is chosen only for data at rest, and only if that needs no search."""
+        if not self.chooses_rank and (more or "rank" in self.options):
+            return None
+        own = self.learner(encoder).method.own_rank(encoder.shape, encoder.entries)
+        if own or not self.chooses_rank:
+            return own
+        return choose_rank(lambda rank: self.learner(encoder, rank=rank), sample(), more)
 
     def check_against(self, model: Model) -> None:
         """Refuse to carry on a model with options that it was not made with."""

@@ -16,6 +16,7 @@ def test_a_class_has_the_settings_of_its_method_with_their_defaults(name):
     assert getattr(cptool, method.__name__) is public
     used = {setting: getattr(Settings, setting) for setting in {*method.uses, "seed"}}
     used |= {"events": False} if name in ("bscp-plus", "bscp-fit") else {}
+    used |= {"rank": None} if name in ("bscp-fit", "bscp-time-fit") else {}
     assert public().get_params() == used | {"log": False, "time": None, "missing": None}
     assert hasattr(public, "partial_fit") == bool(method(3, Settings(rank=2)).online)
 

@@ -33,6 +33,7 @@ from cptool.kernels.compiler import (
 )
 from cptool.kernels.likelihoods import BINARY, sweep_response
 from cptool.kernels.plus.gaussian_node import fetch, find_slopes, is_started, node_or_prior
+from cptool.kernels.plus.tuning import DRAW_STRIDE
 from cptool.kernels.seeding import uniform
 from cptool.kernels.simd.linalg import combine_rows, copy_rows, invert
 from cptool.kernels.simd.pointers import Pointer, node, row, stack
@@ -52,6 +53,9 @@ from cptool.kernels.simd.vector import (
 
 OWN, INNER, OUTER = range(3)
 """The places of the modes in a `Fibres`. All from `OUTER` on are the same along a fibre."""
+
+DRAW_NOISE = (2 / DRAW_STRIDE - 1) ** 0.5
+"""The share of its noise with which a draw that overshoots keeps its variance."""
 
 _BLOCK = 32  # entries whose inner nodes stay in the nearest cache
 _CARRY = 256  # summing a busy node in two levels keeps float32 accurate over millions of entries
@@ -140,7 +144,7 @@ def statistics_kernel(order: int, width: int) -> Kernel:
                 pull, weight, own = sweep_response(noise.case, value[n], mean, variance)
                 z = load(work, like)
                 if drawing:
-                    pull += math.sqrt(12 * weight) * (uniform(noise.key, n) - 0.5)
+                    pull += DRAW_NOISE * math.sqrt(12 * weight) * (uniform(noise.key, n) - 0.5)
                 slope += z * pull
                 if not drawing:
                     z = where(is_factor, load(nodes[INNER], like), load(work, like))

@@ -13,3 +13,5 @@ HINDSIGHT = 0.125  # the share of the stream that sets intervals: more includes 
 STRETCH_PACE = 2.5  # in units of 1 / memory: more reaches the coverage sooner, but jitters
 MOST_STRETCH_PACE = 0.05  # keeps the first few misses from blowing the intervals up
 LEAST_STRETCH = 0.05  # keeps intervals from closing on a long run of exact predictions
+
+DRAW_STRIDE = 1.5  # overshooting each draw mixes faster (Adler's overrelaxation)

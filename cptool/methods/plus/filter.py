@@ -1,6 +1,7 @@
 """bscp-plus: one pass, with full covariances, biases and priors learned along the way."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from statistics import NormalDist
 
 import numpy as np
@@ -11,6 +12,7 @@ from cptool.kernels.plus.arguments import Batch
 from cptool.kernels.plus.filter import filter_kernel, one_entry_kernel, one_mean_kernel
 from cptool.methods.contract import State
 from cptool.methods.plus import tuning
+from cptool.methods.plus.draws import Draws
 from cptool.methods.plus.full_filter import FullFilter
 from cptool.methods.plus.head_start import bias_variances, give_head_start
 from cptool.methods.posterior import Gaussians
@@ -36,9 +38,25 @@ class BSCPPlus(FullFilter):
         super().__init__(order, settings, variable_mode)
         self.pruned = False
         """Whether a fit has switched off the components that it had too little data for."""
+        self.draws: Draws | None = None
         index, visits = np.zeros((1, order), np.int32), np.zeros(1, np.int32)
         value, scores = np.zeros(1), np.zeros((1, 2), np.float32)
         self._one = Batch(cells=index, value=value, time=np.empty(0), visits=visits, scores=scores)
+
+    def _learn(self, entries: Entries, shape: tuple[int, ...]) -> Prediction:
+        if not (draws := self.draws):
+            return super()._learn(entries, shape)
+        added = (
+            draws.strength(self.seen + np.arange(len(entries))) * draws.moments(entries.index)[0]
+        )
+        mean, variance = super()._learn(replace(entries, value=entries.value - added), shape)
+        if not draws.strength(self.seen):
+            self.draws = None
+        return Prediction(mean + added, variance)
+
+    def _change_units(self, ratio: float, shift: float) -> None:
+        super()._change_units(ratio, shift)
+        self.draws = None
 
     def _begin(self, batch: Entries) -> None:
         super()._begin(batch)
@@ -83,7 +101,7 @@ class BSCPPlus(FullFilter):
 
     def learn_one(self, index: list[int], value: float) -> Array:
         """Without the work of a batch, unless the entry needs a new node or a review is due."""
-        usual = not self.flat and 0 < self.seen < self.next_review - 1
+        usual = not (self.flat or self.draws) and 0 < self.seen < self.next_review - 1
         for mode, rows in enumerate(self.factors.rows):
             usual = usual and 0 <= index[mode] < len(rows) - 1
         if not usual:
@@ -95,6 +113,8 @@ class BSCPPlus(FullFilter):
         return one.scores
 
     def predict_one(self, index: list[int]) -> float:
+        if self.draws:
+            return super().predict_one(index)
         factors = self.factors
         mean: float = one_mean_kernel(self.order, factors.width)(
             factors.rows, tuple(index), factors.size
@@ -125,9 +145,26 @@ class BSCPPlus(FullFilter):
         self.noise.reset()
         self.pruned = False
 
+    def moments(self, index: Array, variance: bool) -> tuple[Array, Array]:
+        """As `FullNodes.moments`, with what the draws add."""
+        means, variances = self.factors.moments(self.factors.rows, index, variance)
+        if self.draws:
+            added, spread = self.draws.strength(self.seen) * self.draws.moments(index)
+            means += added
+            variances = np.maximum(variances, spread[: len(variances)])
+        return means, variances
+
     def _predict(self, cells: Cells, variance: bool) -> Prediction:
-        moments = self.factors.moments(self.factors.rows, cells.index, variance)
-        return self.noise.prediction(cells.index, *moments)
+        return self.noise.prediction(cells.index, *self.moments(cells.index, variance))
+
+    @property
+    def sampled(self) -> bool:
+        return self.draws is not None
+
+    def points(self, mode: int, index: Array) -> tuple[Array, Array]:
+        assert self.draws
+        points, weights = self.draws.points(mode, index)
+        return points, weights * self.draws.strength(self.seen)
 
     def nodes(
         self, mode: int, index: Array, covariance: bool = True, time: Array | None = None
@@ -140,10 +177,14 @@ class BSCPPlus(FullFilter):
         blocks = self.factors.blocks(self.factors.rows[mode])
         blocks[index + 1, 0] = nodes.mean
         blocks[index + 1, 1:] = blocks[0, 1:] if nodes.covariance is None else nodes.covariance
+        if self.draws:
+            self.draws.forget(mode, index)
 
     def state(self) -> State:
-        return super().state() | {"pruned": np.array(self.pruned)}
+        draws = self.draws.state() if self.draws else {}
+        return super().state() | {"pruned": np.array(self.pruned)} | draws
 
     def restore(self, state: Mapping[str, Array]) -> None:
         super().restore(state)
         self.pruned = bool(state["pruned"])
+        self.draws = Draws.restored(state, self.order, self.factors.size)

@@ -1,5 +1,7 @@
-"""bscp-fit: the model of bscp-plus, swept by variational Bayes until its predictions settle."""
+"""bscp-fit: the model of bscp-plus, swept by variational Bayes, and sampled where that pays."""
 
+import logging
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,8 +10,12 @@ from cptool.entries import Array, Entries, random_sample
 from cptool.methods.plus import tuning
 from cptool.methods.plus.filter import BSCPPlus
 from cptool.methods.plus.full_filter import review_after
+from cptool.methods.plus.priors import Priors
 from cptool.methods.plus.pruning import start_pruned
+from cptool.methods.plus.sampling import draw, is_unsure, rounds_for
 from cptool.methods.plus.sweeping import SweptMethod, sweeping_nodes
+
+logger = logging.getLogger("cptool")
 
 
 class BSCPFit(SweptMethod[BSCPPlus]):
@@ -17,6 +23,13 @@ class BSCPFit(SweptMethod[BSCPPlus]):
 
     filter_class = BSCPPlus
     uses = SweptMethod.uses | {"biases", "refits"}
+
+    def own_rank(self, shape: tuple[int, ...], entries: int) -> int:
+        """A generous one, since the learned priors switch off what the data do not need."""
+        enough = math.prod(sorted(shape)[:-1])  # for any tensor of this shape
+        few = entries < tuning.FEWEST_FOR_HIGH_RANK or enough <= tuning.LOW_RANK
+        costly = sum(shape) > tuning.MOST_NODES_FOR_HIGH_RANK
+        return tuning.LOW_RANK if few or costly else tuning.HIGH_RANK
 
     def _fit(self, entries: Entries, shape: tuple[int, ...]) -> None:
         self.fit_parts([entries])
@@ -33,15 +46,34 @@ class BSCPFit(SweptMethod[BSCPPlus]):
             return
         if not filter.has_biases:
             start_pruned(filter, sample)
+        priors, sampled = Priors(filter.factors, counts, self.features), False
         sizes = tuning.SMALL_ENTRIES, tuning.LARGE_ENTRIES
         tolerance = np.interp(filter.seen, sizes, (tuning.SMALL_TOLERANCE, tuning.LARGE_TOLERANCE))
-        with sweeping_nodes(filter, parts, counts, sample, filter.factors.learned_prior) as sweeper:
-            self.sweeps_taken = sweeper.converge(float(tolerance), tuning.MOST_SWEEPS)
+        with sweeping_nodes(filter, parts, counts, sample, priors.learned) as sweeper:
+            if self._may_sample(counts):
+                self.sweeps_taken = sweeper.converge(tuning.SAMPLING_TOLERANCE, tuning.MOST_SWEEPS)
+                sampled = is_unsure(filter, sample)
+            if not sampled:
+                left = tuning.MOST_SWEEPS - self.sweeps_taken
+                self.sweeps_taken += sweeper.converge(float(tolerance), left)
+        priors.place_unseen()
+        if sampled:
+            draw(filter, parts, counts, sample, priors)
         filter.pruned = True
+
+    def _may_sample(self, counts: list[Array]) -> bool:
+        """Plain CP is read for its factors, and a link leaves no room for the draws' correction."""
+        settings = self.settings
+        if settings.sweeps or self.likelihood.link or not self.filter.has_biases:
+            return False
+        if (affordable := rounds_for(counts) > 0) and (settings.device or settings.scheduler):
+            logger.info("On a device or a cluster, the fit sweeps but does not sample.")
+            return False
+        return affordable
 
     def _count(self, parts: Sequence[Entries]) -> list[Array]:
         """Each node's entries."""
-        counts = [np.zeros(0, np.int64)] * self.order
+        counts = [np.zeros(len(self.features.get(k, ())), np.int64) for k in range(self.order)]
         for part in parts:
             for mode, size in enumerate(self.admit(part)):
                 found = np.bincount(part.index[:, mode], minlength=max(size, len(counts[mode])))

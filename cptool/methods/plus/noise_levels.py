@@ -59,10 +59,15 @@ class NoiseLevels:
         if not self.fixed:
             rows, pooling = self.table.rows, tuning.VARIABLE_POOLING
             rows[:, COUNT] = np.minimum(counts + pooling, tuning.NOISE_ENTRIES_AFTER_FIT)
-            rows[:, SETTLED] = pooled_means(counts, misfits, pooling) + LEAST_NOISE
-            rows[:, MISFIT] = rows[:, COUNT] * rows[:, SETTLED]
+            self.settle(pooled_means(counts, misfits, pooling) + LEAST_NOISE)
 
-    def calibrate(self, levels: Array, error: Array, variance: Array) -> None:
+    def settle(self, variances: Array) -> None:
+        rows = self.table.rows
+        rows[:, SETTLED], rows[:, MISFIT] = variances, rows[:, COUNT] * variances
+
+    def calibrate(
+        self, levels: Array, error: Array, variance: Array, only_wider: bool = False
+    ) -> None:
         """Make intervals cover, from fitted entries: each is scored as if it had been left out."""
         noise = self.variances()[levels]
         left_out = np.maximum(noise - variance, tuning.LEAST_LEFT_OUT_NOISE * noise)
@@ -71,7 +76,8 @@ class NoiseLevels:
             own = squared_scores[levels == level]
             enough = len(own) >= tuning.FEWEST_TO_CALIBRATE
             stretch = np.quantile(own, COVERAGE) / COVERED_SQUARE if enough else 1
-            row[STRETCH], row[SCORED] = max(stretch, LEAST_STRETCH), len(own)
+            least = row[STRETCH] if only_wider else LEAST_STRETCH
+            row[STRETCH], row[SCORED] = max(stretch, least), len(own)
 
     def leverage(self, index: Array, variance: Array) -> Array:
         """The variance of f over that of the noise, from that of a `prediction`."""

@@ -14,6 +14,7 @@ from cptool.kernels.plus.tuning import LEAST_NOISE
 from cptool.methods.plus import tuning
 from cptool.methods.plus.filter import BSCPPlus
 from cptool.methods.plus.full_nodes import FullNodes
+from cptool.methods.plus.priors import Prior
 from cptool.methods.plus.sweeping import sweeping_nodes
 from cptool.methods.settings import MAX_RANK
 
@@ -46,11 +47,11 @@ def _sweep_and_prune(spare: BSCPPlus, sample: Entries, counts: list[Array], most
     size = np.mean(np.square(sample.value)) if not noise.fixed else 1
     variances: Array | None = np.full(factors.rank, (size / factors.rank) ** (1 / factors.order))
 
-    def zero_mean_prior(mode: int) -> tuple[Array, Array]:
+    def zero_mean_prior(mode: int) -> Prior:
         _, mean, covariance = factors.population(mode)
         own = (covariance.diagonal() + mean**2)[:-1] if variances is None else variances
         diagonal = np.append(own + tuning.LEAST_FACTOR_VARIANCE, factors.bias_variance)
-        return np.zeros(factors.size), np.diag(diagonal)
+        return Prior(np.zeros(factors.size), np.diag(diagonal))
 
     with sweeping_nodes(spare, [sample], counts, sample, zero_mean_prior) as sweeper:
         # While little is explained the noise seems high, and would switch true components off.

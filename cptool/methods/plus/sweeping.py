@@ -17,6 +17,7 @@ from cptool.methods.contract import Method, State
 from cptool.methods.plus import tuning
 from cptool.methods.plus.full_filter import FullFilter
 from cptool.methods.plus.noise_levels import pooled_means
+from cptool.methods.plus.priors import Prior
 from cptool.methods.plus.sums import LocalSums, Request, Sums, ThreadPool
 from cptool.methods.settings import Settings
 
@@ -36,7 +37,7 @@ class SweptMethod(Method, Generic[Filter]):
     def __init__(self, order: int, settings: Settings, variable_mode: int | None = None) -> None:
         super().__init__(order, settings, variable_mode)
         self.filter = self.filter_class(order, settings, variable_mode)
-        self.units, self.sweeps_taken = self.filter.units, 0
+        self.units = self.filter.units
 
     @property
     def online(self) -> Filter:
@@ -97,10 +98,13 @@ class Sweeper:
     solve: Callable[[int, Array], None]
     watched: Entries
 
+    @property
+    def watched_levels(self) -> Array:
+        return self.levels[self.watched.index[:, self.noise_mode] + 1]
+
     def converge(self, tolerance: float, most: int) -> int:
         """Sweep until predictions move by less than `tolerance` noise deviations, and count."""
-        factors, noise = self.method.factors, self.method.noise
-        levels = self.levels[self.watched.index[:, self.noise_mode] + 1]
+        factors, noise, levels = self.method.factors, self.method.noise, self.watched_levels
         before, _ = factors.moments(self.modes, self.watched.index, False)
         noises, taken = noise.variances()[self.levels], 0
         while taken < (self.method.settings.sweeps or most):
@@ -114,13 +118,13 @@ class Sweeper:
         noise.calibrate(levels, self.watched.value - mean, variance)
         return taken
 
-    def sweep(self, noises: Array) -> Array:
-        """Update every mode under these noise variances, and return the next ones."""
+    def sweep(self, noises: Array, key: int = 0) -> Array:
+        """Update every mode under these noise variances, or draw it by `key`. Return the next."""
         noise, size = self.method.noise, self.method.factors.size
         for mode in range(len(self.modes)):
             wanted = mode == self.noise_mode
             request = Request(
-                self.modes, mode, size, self.method.likelihood, self.noise_mode, noises, wanted
+                self.modes, mode, size, self.method.likelihood, self.noise_mode, noises, wanted, key
             )
             statistics, found = self.sums.add_up(request)
             if wanted:
@@ -143,7 +147,8 @@ def sweeping_nodes(
     parts: Sequence[Entries],
     counts: Sequence[Array],
     sample: Entries,
-    next_prior: Callable[[int], tuple[Array, Array] | None],
+    next_prior: Callable[[int], Prior | None],
+    stride: float = tuning.STRIDE,
 ) -> Iterator[Sweeper]:
     """A sweeper of nodes that stand still. `next_prior` gives a mode's, or None to keep it."""
     factors, variable_mode = filter.factors, filter.variable_mode
@@ -154,12 +159,14 @@ def sweeping_nodes(
 
     def solve(mode: int, statistics: Array) -> None:
         if learned := next_prior(mode):
-            factors.set_prior(mode, *learned, 0)
+            factors.set_prior(mode, learned.mean, learned.covariance, 0)
         prior = factors.natural_prior(mode)
+        if learned and learned.shifts is not None:
+            statistics[:, : factors.width] += learned.shifts @ prior[1:-1].astype(np.float32)
 
         def solve_share(share: range) -> None:
             rows, own = factors.rows[mode], statistics[share.start : share.stop]
-            kernel(rows, own, prior, first=share.start, size=factors.size, stride=tuning.STRIDE)
+            kernel(rows, own, prior, first=share.start, size=factors.size, stride=stride)
 
         pool.run(solve_share, pool.share(np.ones(len(statistics))))
 

@@ -49,6 +49,31 @@ LARGE_TOLERANCE = 0.005  # on large data they are not worth the wait
 SMALL_ENTRIES = 100_000  # up to here a sweep is quick, and the small tolerance holds
 LARGE_ENTRIES = 1_000_000  # from here the large one holds; between them it is interpolated
 
+HIGH_RANK = 23  # of a fit that is given none: it fills its vectors, and 31 gains under 0.5%
+LOW_RANK = 11  # where that is more than is needed: it shares the kernels of rank 10
+FEWEST_FOR_HIGH_RANK = 1000  # entries: fewer keep only a few components alive
+MOST_NODES_FOR_HIGH_RANK = 200_000  # at which their covariances take 500 MB
+
+FEWEST_MODES_TO_SAMPLE = 3  # on a matrix, sweeps predict as well
+FEWEST_TO_SAMPLE = 500  # entries: with fewer the draws explain the noise too
+UNSURE_LEVERAGE = 0.1  # a reading's mean share in its own prediction: below it, sweeps do as well
+PATCHY = 0.98  # of the pairs of nodes that chance would show: with fewer, fibres are missing
+SAMPLING_TOLERANCE = 0.03  # of the sweeps before sampling: later ones overfit patchy data
+MOST_ROUNDS = 300  # of the sampler: twice as many gain under half a percent
+SAMPLING_WORK = 80_000_000  # visits to entries in all rounds, which bounds their time
+ENTRIES_PER_SOLVE = 100  # that take as long to visit as one node to draw
+OPEN_ROUNDS = 10  # under the starting prior, at first: with none, the draws lose 1%
+BURN_IN = 0.25  # the share of the rounds that keeps no draws
+DRAWS = 32  # kept: more gain little, and slow every prediction
+WORTH_OF_DRAWS = 2.0  # against sweeps that fit as well: a mix predicts better than either
+DRAWS_LAST = 8  # times the fit's entries, by when a stream knows more than its draws
+DRAWN_VARIANCE = 0.02  # what the prior of a drawn prior expects: more lets components fit noise
+DRAWN_PRIOR_NODES = 2  # its weight: small, so that even three nodes overrule it
+NODES_PER_FULL_COLUMN = 10  # with fewer nodes for each column, a drawn covariance is diagonal
+
+STARTING_RIDGE = 100.0  # of a feature, in nodes: it soon moves to what the feature is worth
+LEAST_RIDGE = 0.1  # keeps features that repeat each other solvable
+
 SPARE_COMPONENTS = 5  # of a start without biases: with none, sparse tensors end in poor optima
 HOPED_NOISE = 0.02  # of the values' variance: from 0.1 on, weak components are switched off
 HOPEFUL_SWEEPS = 20  # under that noise, for the components to find their places

@@ -30,7 +30,8 @@ class Node:
 class Explanation:
     """The `parts` add up to `total`, which is on the model's `scale`: value, log, a root or probit.
 
-    The part `adjustment` brings the score within the limits, and from a root to the mean.
+    The part `adjustment` brings the score to the average of any draws, within the limits, and
+    from a root to the mean.
 
     `prediction` has the mean, std, lower and upper in the user's units.
     """
@@ -59,7 +60,7 @@ def explain(
     shared_centre, shared_scale = view.units()
     parts = {name: x * scale / shared_scale for name, x in _parts(view, index[0]).items()}
     parts["centre"] += centre - shared_centre * scale / shared_scale
-    if scaling.limited or scaling.transform.averages:
+    if scaling.limited or scaling.transform.averages or view.posterior.sampled:
         whole = scaling.transform.forward(columns["mean"]).item()
         parts["adjustment"] = whole - sum(parts.values())
     return Explanation(

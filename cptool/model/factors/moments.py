@@ -16,7 +16,7 @@ def multiply(modes: Iterable[Gaussians]) -> Gaussians:
 
 def _multiply_two(a: Gaussians, b: Gaussians) -> Gaussians:
     mean = a.mean * b.mean
-    mean[:, -1] = a.mean[:, -1] + b.mean[:, -1]
+    mean[..., -1] = a.mean[..., -1] + b.mean[..., -1]
     if a.covariance is None or b.covariance is None:
         return Gaussians(mean, None)
     covariance = a.covariance * outer(design(b.mean)) + b.covariance * outer(design(a.mean))
@@ -38,7 +38,7 @@ def pair_moments(a: Gaussians, b: Gaussians) -> tuple[Array, Array | None]:
 def design(mean: Array) -> Array:
     """What another mode's node is multiplied by: these factors, and 1 for its bias."""
     rows = mean.copy()
-    rows[:, -1] = 1
+    rows[..., -1] = 1
     return rows
 
 

@@ -58,11 +58,24 @@ class Candidates:
         """Each candidate's score, in the method's units, is its row times a context's."""
         assert self.view
         means = self.view.nodes(self.mode, self.index, False).mean
-        return np.column_stack([means, np.ones(len(means))])
+        columns = [means, np.ones(len(means))]
+        if (posterior := self.view.posterior).sampled:
+            columns.insert(0, posterior.points(self.mode, self.index)[0].reshape(len(means), -1))
+        return np.column_stack(columns)
 
     def context_vectors(self, contexts: Contexts) -> Array:
+        assert self.view
         means = self._contexts(contexts, False).mean
-        return np.concatenate([design(means), means[:, -1:]], axis=1)
+        if not (posterior := self.view.posterior).sampled:
+            return np.concatenate([design(means), means[:, -1:]], axis=1)
+        nodes = [posterior.points(mode, index)[0] for mode, index in contexts.items()]
+        for mode in self.averaged:
+            points = posterior.points(mode, self.view.learned(mode).index)[0]
+            nodes.append(points.mean(axis=0, keepdims=True))
+        points = multiply(Gaussians(it, None) for it in nodes).mean
+        weights = posterior.points(self.mode, self.index[:0])[1]
+        factors = (design(points) * weights[:, None]).reshape(len(points), -1)
+        return np.column_stack([factors, design(means), means[:, -1] + points[..., -1] @ weights])
 
     def forecast(self, contexts: Contexts, chosen: Array | None = None) -> Forecast:
         """With a row per context and a column per candidate, or `chosen` one."""
@@ -75,7 +88,7 @@ class Candidates:
         return index if mode == self.mode else contexts[mode][:, None]
 
     def _scores(self, contexts: Contexts, chosen: Array | None) -> Prediction:
-        if self.view and self.averaged:
+        if self.view and self.averaged and not self.view.posterior.sampled:
             return self._by_moments(self.view, contexts, chosen)
         index = self.index[None] if chosen is None else self.index[chosen]
         answers = [self._by_method(contexts | sample, index) for sample in self._samples]

@@ -64,29 +64,25 @@ def fit_and_record(
     unexplained = _unexplained(learner, sample)
 
     def find_refits() -> list[Array]:
+        # Only their nodes are read, so refits stop where the fit began to sample.
+        sampled = (own := learner.method.posterior) and own.sampled
+        sweeps = learner.method.sweeps_taken if sampled else settings.sweeps
         found = []
         for seed in np.random.default_rng(settings.seed).integers(2**32, size=count).tolist():
-            other = start(seed=seed)
+            other = start(seed=seed, sweeps=sweeps)
             try:
                 other.fit(Parts(*kept))
             except Breakdown:
                 continue
             alike = other.scaling.choices == learner.scaling.choices
-            if (
-                (nodes := other.method.posterior)
-                and alike
-                and _is_rival(other, sample, unexplained)
-            ):
-                found.append(
-                    [nodes.nodes(k, np.arange(n), False).mean for k, n in enumerate(shape)]
-                )
-        return [np.array(mode, np.float32) for mode in zip(*found, strict=True)]
+            if (nodes := other.method.posterior) and alike:
+                means = [nodes.nodes(k, np.arange(n), False).mean for k, n in enumerate(shape)]
+                found.append((_unexplained(other, sample), means))
+        best = min((left for left, _ in found), default=0) if sampled else unexplained
+        rivals = [means for left, means in found if left <= _FAILED * best + _TRACE]
+        return [np.array(mode, np.float32) for mode in zip(*rivals, strict=True)]
 
     return FitRecord(parts.entries, 1 - unexplained, find_refits)
-
-
-def _is_rival(other: Learner, sample: Entries, unexplained: float) -> bool:
-    return _unexplained(other, sample) <= _FAILED * unexplained + _TRACE
 
 
 def _unexplained(learner: Learner, entries: Entries) -> float:

@@ -125,20 +125,17 @@ def _regression(view: FactorView, entries: Entries, mode: int, node: Array) -> R
         for other in range(entries.order)
         if other != mode
     ).mean
-    rows = design(others)
-    noise = _noise(view, entries, mode, rows)
-    return Regression(node, rows, others[:, -1] + view.posterior.offset, entries.value, noise)
-
-
-def _noise(view: FactorView, entries: Entries, mode: int, rows: Array) -> Array:
-    """The noise, plus the doubt about the other nodes: a new id's variance, less its own part."""
-    variable_mode = view.model.scaling.variable_mode
-    noise = view.noise(None if variable_mode is None else entries.index[:, variable_mode])
-    prior = view.nodes(mode, np.array([UNSEEN])).covariance
+    rows, offset = design(others), others[:, -1] + view.posterior.offset
     index = entries.index.copy()
     index[:, mode] = UNSEEN
-    total = view.model.method.predict(Cells(index=index)).variance
-    if prior is None or total is None or view.model.scaling.likelihood.fixed_noise:
-        return np.broadcast_to(noise, len(entries))
-    own = np.einsum("ij,ij->i", rows @ prior[0], rows)
-    return np.maximum(total - own, noise)
+    new, prior = view.model.method.predict(Cells(index=index)), view.nodes(mode, index[:1, mode])
+    if view.posterior.sampled:  # the node learns what the draws leave
+        offset = new.mean - rows @ prior.mean[0]
+    variable_mode = view.model.scaling.variable_mode
+    noise = view.noise(None if variable_mode is None else entries.index[:, variable_mode])
+    fixed = view.model.scaling.likelihood.fixed_noise
+    if not (prior.covariance is None or new.variance is None or fixed):
+        # The doubt about the other nodes adds to it: a new id's variance, less its own part.
+        own = np.einsum("ij,ij->i", rows @ prior.covariance[0], rows)
+        noise = np.maximum(new.variance - own, noise)
+    return Regression(node, rows, offset, entries.value, np.broadcast_to(noise, len(entries)))

@@ -52,9 +52,11 @@ def _ranges(method: Method, mode: int | None, watches: bool = False) -> Ranges:
 def remade(method: Method, settings: Settings, columns: int | None, choices: Choices) -> Method:
     """A method of the same kind that has learned nothing. `columns` is a wide table's mode."""
     settings = replace(settings, noise="binary") if choices.yes_no else settings
-    return type(method)(
+    new = type(method)(
         method.order, settings, columns if choices.series is None else choices.series
     )
+    new.features = method.features
+    return new
 
 
 def choose(blank: Method, log: bool, entries: Entries, yes_no: bool = True) -> Choices:

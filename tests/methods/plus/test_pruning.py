@@ -20,7 +20,7 @@ def test_planted_factors_and_their_number_are_found(loadings, rank):
 def test_a_stream_carries_on_without_biases():
     table = ratings(6000)
     X, y = table[MODES], table.rating
-    model = cptool.BSCPFit(biases=False).fit(X[:1000], y[:1000])
+    model = cptool.BSCPFit(rank=10, biases=False).fit(X[:1000], y[:1000])
     model.partial_fit(X[1000:5000], y[1000:5000])
     assert model.score(X[5000:], y[5000:]) > 0.98
     assert abs(model.model_.method.posterior.nodes(0, np.arange(30)).mean[:, -1]).max() < 1e-6
@@ -36,7 +36,7 @@ def test_an_unseen_id_is_like_the_average_one():
 
 def test_a_wide_table_in_time_gets_neither_centres_nor_moving_factors(cli, tmp_path):
     (table := sensors()).to_csv(tmp_path / "s.csv", index=False)
-    columns = ["--index", "station", "--value", *table.columns[2:], "--time", "time"]
+    columns = ["--index", "station", "--value", *table.columns[2:], "--time", "time", "--rank", 10]
     cli("fit", tmp_path / "s.csv", *columns, "--no-biases", "--refits", 0, "--save", tmp_path / "m")
     model = cptool.load(tmp_path / "m")
     assert model.to_tensorly().rank == 10

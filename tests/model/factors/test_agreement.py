@@ -62,7 +62,7 @@ def test_fit_info_and_export_report_the_same(cli, tmp_path, monkeypatch):
     assert f"variance explained {report['variance_explained']:.4g}" in lines
     cli("export", "m", "--out", "out")
     terms = pd.read_csv("out/variance.csv", index_col="term")
-    assert terms.live.tolist() == [1, 1, *[0] * 8, 2]
+    assert terms.live.tolist() == [1, 1, *[0] * (report["rank"] - 2), 2]
     assert terms.explained[:-1].sum() == pytest.approx(report["variance_explained"])
     assert terms.match[:2].min() > 0.99
     assert "bias" not in pd.read_csv("out/user.csv")

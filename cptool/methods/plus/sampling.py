@@ -1,0 +1,93 @@
+"""Gibbs sampling after a fit's sweeps, which are too sure of themselves on small or patchy data.
+
+A sweep over points draws each node from its conditional, if every reading and every node's prior
+mean is first given noise of its own variance. So sampling needs no kernels of its own.
+"""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+
+from cptool.entries import Array, Entries
+from cptool.kernels.plus.sweep import DRAW_NOISE
+from cptool.kernels.plus.tuning import DRAW_STRIDE
+from cptool.methods.plus import tuning
+from cptool.methods.plus.draws import Draws
+from cptool.methods.plus.filter import BSCPPlus
+from cptool.methods.plus.full_nodes import FullNodes
+from cptool.methods.plus.priors import Prior, Priors
+from cptool.methods.plus.sweeping import sweeping_nodes
+from cptool.methods.shared.grouping import distinct_rows
+
+
+def rounds_for(counts: Sequence[Array]) -> int:
+    """The sampler's sweeps that there is time for, given each node's entries."""
+    entries = int(counts[0].sum())
+    if len(counts) < tuning.FEWEST_MODES_TO_SAMPLE or entries < tuning.FEWEST_TO_SAMPLE:
+        return 0
+    work = entries * len(counts) + tuning.ENTRIES_PER_SOLVE * sum(map(len, counts))
+    rounds = min(tuning.MOST_ROUNDS, tuning.SAMPLING_WORK // work)
+    return rounds * (rounds >= 2 * tuning.DRAWS)
+
+
+def is_unsure(filter: BSCPPlus, sample: Entries) -> bool:
+    """Whether the entries leave much open: they are few for the nodes, or lack whole fibres."""
+    if filter.leverage(sample[: tuning.WATCHED_ENTRIES]).mean() > tuning.UNSURE_LEVERAGE:
+        return True
+    sizes = filter.factors.started()
+    for a, b in itertools.combinations(range(sample.order), 2):
+        by_chance = -sizes[a] * sizes[b] * np.expm1(-len(sample) / (sizes[a] * sizes[b]))
+        if len(distinct_rows(sample.index[:, [a, b]])[0]) < tuning.PATCHY * by_chance:
+            return True
+    return False
+
+
+def draw(
+    filter: BSCPPlus,
+    parts: Sequence[Entries],
+    counts: Sequence[Array],
+    sample: Entries,
+    priors: Priors,
+) -> None:
+    """Give the filter draws, and the noise that goes with them. Its nodes stay as they are."""
+    factors, noise, rounds = filter.factors, filter.noise, rounds_for(counts)
+    swept = {name: array.copy() for name, array in factors.state().items()}
+    swept_noise, rng = noise.variances().copy(), np.random.default_rng(factors.seed)
+    kept = np.linspace(rounds * tuning.BURN_IN, rounds - 1, tuning.DRAWS).astype(int).tolist()
+    tables = [np.empty((len(it), 1 + len(kept), factors.width), np.float32) for it in factors.rows]
+    _keep(factors, tables, 0)
+    drawn_noise = np.zeros_like(swept_noise)
+
+    def shaken_prior(mode: int) -> Prior:
+        # The starting prior gives the components that the sweeps switched off another chance.
+        opening = number < tuning.OPEN_ROUNDS
+        prior = Prior(*factors.starting_prior(mode)) if opening else priors.drawn(mode, rng)
+        shifts = rng.standard_normal((len(counts[mode]), factors.size), np.float32)
+        shifts = shifts @ (DRAW_NOISE * np.linalg.cholesky(prior.covariance).T).astype(np.float32)
+        return prior._replace(shifts=shifts if prior.shifts is None else shifts + prior.shifts)
+
+    with sweeping_nodes(filter, parts, counts, sample, shaken_prior, DRAW_STRIDE) as sweeper:
+        noises = swept_noise[sweeper.levels]
+        for number in range(rounds):
+            noises = sweeper.sweep(noises, key=int(rng.integers(1, 2**62)))
+            if number in kept:
+                priors.place_unseen()
+                _keep(factors, tables, 1 + kept.index(number))
+                drawn_noise += noise.variances() / len(kept)
+    factors.restore(swept)
+    # The sweeps count for less the worse they fit, and for nothing if they have stalled.
+    share = 1 / (1 + tuning.WORTH_OF_DRAWS * np.mean(swept_noise / drawn_noise))
+    noise.settle(share * swept_noise + (1 - share) * drawn_noise)
+    weights = np.append(share, np.full(len(kept), (1 - share) / len(kept)))
+    filter.draws = Draws(tables, weights, factors.size, filter.seen)
+    index, value = sweeper.watched.index, sweeper.watched.value
+    error, spread = value - filter.moments(index, False)[0], filter.draws.moments(index)[1]
+    # Draws that pass through every reading cannot show that narrower intervals would do.
+    noise.calibrate(sweeper.watched_levels, error, spread, only_wider=True)
+
+
+def _keep(factors: FullNodes, tables: list[Array], place: int) -> None:
+    for table, rows in zip(tables, factors.rows, strict=True):
+        means = rows[:, : factors.width]
+        table[:, place] = np.where(rows[:, [factors.width]] != 0, means, means[0])
