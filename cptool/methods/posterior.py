@@ -75,3 +75,7 @@ class Posterior(ABC):
     @abstractmethod
     def noise_variances(self) -> Array:
         """One number, or one for each node of the variable mode."""
+
+    def stretches(self) -> Array:
+        """The factors on the noise variances with which the method's intervals cover."""
+        return np.ones(1)

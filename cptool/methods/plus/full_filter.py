@@ -9,6 +9,7 @@ from cptool.entries import Array, Cells, Entries, Prediction
 from cptool.kernels.likelihoods import CASES, GAUSSIAN
 from cptool.kernels.plus.arguments import Batch, Noise
 from cptool.kernels.plus.batches import shuffled_batches
+from cptool.kernels.plus.noise import STRETCH
 from cptool.likelihoods.scaling import Units
 from cptool.memory import require_memory
 from cptool.methods.contract import State, StreamingMethod
@@ -121,6 +122,9 @@ class FullFilter(StreamingMethod, Posterior):
     def noise_variances(self) -> Array:
         variances = self.noise.variances()
         return variances[1:] if len(variances) > 1 else variances
+
+    def stretches(self) -> Array:
+        return self.noise.table.rows[-len(self.noise_variances()) :, STRETCH]
 
     def state(self) -> State:
         return self.factors.state() | {

@@ -63,9 +63,9 @@ class FactorView:
             time = np.full(len(index), self.time)
         return self.posterior.nodes(mode, index, covariance, time)
 
-    def noise(self, variable: Array | None) -> Array:
+    def noise(self, variable: Array | None, stretched: bool = False) -> Array:
         """The noise variance of each of these variables, or of an average one."""
-        noise = self.posterior.noise_variances()
+        noise = self.posterior.noise_variances() * (self.posterior.stretches() if stretched else 1)
         if variable is None:
             return np.array(noise.mean())
         return np.append(noise, noise.mean())[np.minimum(variable, len(noise))]

@@ -66,16 +66,21 @@ class Candidates:
     def context_vectors(self, contexts: Contexts) -> Array:
         assert self.view
         means = self._contexts(contexts, False).mean
-        if not (posterior := self.view.posterior).sampled:
+        if not self.view.posterior.sampled:
             return np.concatenate([design(means), means[:, -1:]], axis=1)
-        nodes = [posterior.points(mode, index)[0] for mode, index in contexts.items()]
-        for mode in self.averaged:
-            points = posterior.points(mode, self.view.learned(mode).index)[0]
-            nodes.append(points.mean(axis=0, keepdims=True))
-        points = multiply(Gaussians(it, None) for it in nodes).mean
-        weights = posterior.points(self.mode, self.index[:0])[1]
+        points, weights = self._context_points(self.view, contexts)
         factors = (design(points) * weights[:, None]).reshape(len(points), -1)
         return np.column_stack([factors, design(means), means[:, -1] + points[..., -1] @ weights])
+
+    def _context_points(self, view: FactorView, contexts: Contexts) -> tuple[Array, Array]:
+        """As `Posterior.points`, with each context as one node."""
+        points = view.posterior.points
+        nodes = [points(mode, index)[0] for mode, index in contexts.items()]
+        for mode in self.averaged:
+            index, weights = self._averaged_over(view, mode)
+            nodes.append(np.average(points(mode, index)[0], 0, weights, keepdims=True))
+        product = multiply(Gaussians(it, None) for it in nodes).mean
+        return product, points(self.mode, self.index[:0])[1]
 
     def forecast(self, contexts: Contexts, chosen: Array | None = None) -> Forecast:
         """With a row per context and a column per candidate, or `chosen` one."""
@@ -88,7 +93,7 @@ class Candidates:
         return index if mode == self.mode else contexts[mode][:, None]
 
     def _scores(self, contexts: Contexts, chosen: Array | None) -> Prediction:
-        if self.view and self.averaged and not self.view.posterior.sampled:
+        if self.view and self.averaged:
             return self._by_moments(self.view, contexts, chosen)
         index = self.index[None] if chosen is None else self.index[chosen]
         answers = [self._by_method(contexts | sample, index) for sample in self._samples]
@@ -132,11 +137,16 @@ class Candidates:
             index = index[chosen]
             own = [view.nodes(self.mode, column) for column in index.T]
             mean, variance = _stacked([multiply([given, nodes]) for nodes in own])
+        if view.posterior.sampled:
+            points, weights = self._context_points(view, contexts)
+            drawn = view.posterior.points(self.mode, np.atleast_2d(index))[0]
+            drawn = np.einsum("ipr,ijpr->ijp", design(points), drawn) + points[:, None, :, -1]
+            mean, variance = mean + drawn @ weights, variance + drawn.var(axis=-1)
         mode, variable = self.model.scaling.variable_mode, self._variable(contexts, index)
         centre, scale = view.units(variable)
         if mode in self.averaged:
             centre, scale = map(np.mean, view.units(view.learned(mode).index))
-        variance = None if variance is None else variance + view.noise(variable)
+        variance = None if variance is None else variance + view.noise(variable, stretched=True)
         return Prediction(mean, variance).scaled(centre, scale)
 
     @cached_property
@@ -155,12 +165,17 @@ class Candidates:
         view = self.view
         averages, encoder = [], self.model.encoder
         for mode in [*self.averaged, *range(encoder.order, len(view.modes))]:
-            index, weights = view.learned(mode).index, None
-            if mode == self.model.scaling.variable_mode:  # to average in the user's units
-                scale = np.ones(len(index)) * view.units(index)[1]
-                weights = scale / scale.sum()
+            index, weights = self._averaged_over(view, mode)
             averages.append(drawn_from(view.nodes(mode, index), weights))
         return averages
+
+    def _averaged_over(self, view: FactorView, mode: int) -> tuple[Array, Array | None]:
+        """Variables are weighted, so that the average is in the user's units."""
+        index = view.learned(mode).index
+        if mode != self.model.scaling.variable_mode:
+            return index, None
+        scale = np.ones(len(index)) * view.units(index)[1]
+        return index, scale / scale.sum()
 
 
 def _stacked(products: list[Gaussians]) -> tuple[Array, Array | None]:
