@@ -19,7 +19,7 @@ COMMANDS = (
     *("stream", "fit", "predict", "impute", "forecast", "detect", "recommend", "fold-in"),
     *("explain", "export", "info", "download", "prepare", "bench", "plot"),
 )
-_OBJECTS_BETWEEN_COLLECTIONS = 300_000
+_OBJECTS_BETWEEN_COLLECTIONS = 1_500_000
 
 
 def make_app(arguments: list[str]) -> typer.Typer:

@@ -7,7 +7,7 @@ from numba import types
 
 from cptool.entries import Array
 from cptool.kernels.compiler import INDEX, MATRIX, NUMBERS, Kernel, build, helper
-from cptool.kernels.simd.pointers import row
+from cptool.kernels.simd.pointers import Pointer, row
 
 # A variable's row: its values' count and sum; each end, with how often and since which count it was
 # met; and the outliers that it was allowed lately, as of a count.
@@ -29,75 +29,60 @@ _FEWEST = 10  # readings to call a series narrow
 
 
 @helper
-def _is_unlike(watch: Array, mode: int) -> bool:
-    readings, far = watch[mode, READINGS], watch[mode, _FAR]
-    width = watch[mode, _MOST] - watch[mode, _LEAST]
-    narrow = readings >= _FEWEST and 0 < width < _NARROW * readings / LONG * watch[mode, WIDTH]
-    return bool(narrow or (far >= OWN_READINGS and 2 * far > readings))
-
-
-@helper
-def _follow(watch: Array, mode: int, node: int, value: float, before: float, rows: Array) -> bool:
+def _follow(watch: Pointer, node: int, value: float, before: float, shared: Pointer) -> bool:
     """Take in a reading of the followed node or a newer one, which comes after `before` others.
 
     Returns whether it is far, and so early that the node may yet turn out to be unlike the rest.
     """
-    if node != watch[mode, NODE]:
-        low, high = rows[0, LOW], rows[0, HIGH]
-        if node * LONG > before or not low < high:
-            watch[mode, FROM] = node + 1
+    if node != watch[NODE]:
+        low, high = shared[LOW], shared[HIGH]
+        if node * LONG > before or low >= high:
+            watch[FROM] = node + 1.0
             return False
-        watch[mode, FROM] = watch[mode, NODE] = node
-        watch[mode, MIDDLE], watch[mode, WIDTH] = (low + high) / 2, high - low
-        watch[mode, READINGS] = watch[mode, _FAR] = 0
-        watch[mode, _LEAST] = watch[mode, _MOST] = value
-    watch[mode, READINGS] += 1
-    far = abs(value - watch[mode, MIDDLE]) > FAR_WIDTHS * watch[mode, WIDTH]
-    watch[mode, _FAR] += far
-    watch[mode, _LEAST] = min(watch[mode, _LEAST], value)
-    watch[mode, _MOST] = max(watch[mode, _MOST], value)
-    watch[mode, UNLIKE] = _is_unlike(watch, mode)
-    watch[mode, FROM] += watch[mode, READINGS] >= LONG
-    return bool(far and watch[mode, READINGS] < UNDECIDED)
+        watch[FROM] = watch[NODE] = node * 1.0
+        watch[MIDDLE], watch[WIDTH] = (low + high) / 2, high - low
+        watch[READINGS] = watch[_FAR] = 0.0
+        watch[_LEAST] = watch[_MOST] = value
+    is_far = abs(value - watch[MIDDLE]) > FAR_WIDTHS * watch[WIDTH]
+    watch[READINGS], watch[_FAR] = readings, far = watch[READINGS] + 1, watch[_FAR] + is_far
+    watch[_LEAST], watch[_MOST] = least, most = min(watch[_LEAST], value), max(watch[_MOST], value)
+    narrow = (least < most) & (most - least < _NARROW * readings / LONG * watch[WIDTH])
+    watch[UNLIKE] += narrow & (readings >= _FEWEST) | (far >= OWN_READINGS) & (2 * far > readings)
+    watch[FROM] += readings >= LONG
+    return is_far & (readings < UNDECIDED)
 
 
 @helper
-def _is_doubtful(rows: Array, v: int, value: Array, start: int, stop: int) -> bool:
+def _is_doubtful(own: Pointer, values: Pointer, length: int) -> bool:
     """Whether a value is not near, or one end of a young range is far from all else in it."""
-    count, low, high = rows[v, COUNT], rows[v, LOW], rows[v, HIGH]
+    count, low, high = own[COUNT], own[LOW], own[HIGH]
     middle, width = (low + high) / 2, high - low
-    rest = min(rows[v, SUM] - count * low, count * high - rows[v, SUM]) - width
-    doubtful = count < YOUNG and NEAR * rest < (count - 1) * width
-    for n in range(start, stop):
-        doubtful |= not abs(value[np.uint64(n)] - middle) <= NEAR * width
-    return bool(doubtful)
+    rest = min(own[SUM] - count * low, count * high - own[SUM]) - width
+    doubtful: bool = (count < YOUNG) & (NEAR * rest < (count - 1) * width)
+    for n in range(length):
+        doubtful |= not abs(values[n] - middle) <= NEAR * width
+    return doubtful
 
 
 @helper
-def _widen(rows: Array, v: int, value: Array, start: int, stop: int) -> None:
-    count, summed, low, high = rows[v, COUNT], rows[v, SUM], rows[v, LOW], rows[v, HIGH]
-    at_low, at_high = int(rows[v, AT_LOW]), int(rows[v, AT_HIGH])
-    for n in range(start, stop):
-        y = value[np.uint64(n)]
+def _widen(own: Pointer, values: Pointer, length: int) -> None:
+    summed, low, high, at_low, at_high = own[SUM], own[LOW], own[HIGH], own[AT_LOW], own[AT_HIGH]
+    for n in range(length):
+        y = values[n]
         if y < low:
-            low, at_low, rows[v, LOW_SINCE] = y, 0, count + n - start
+            low, at_low, own[LOW_SINCE] = y, 0.0, own[COUNT] + n
         if y > high:
-            high, at_high, rows[v, HIGH_SINCE] = y, 0, count + n - start
+            high, at_high, own[HIGH_SINCE] = y, 0.0, own[COUNT] + n
         summed, at_low, at_high = summed + y, at_low + (y == low), at_high + (y == high)
-    rows[v, COUNT], rows[v, SUM], rows[v, LOW], rows[v, HIGH] = (
-        count + stop - start,
-        summed,
-        low,
-        high,
-    )
-    rows[v, AT_LOW], rows[v, AT_HIGH] = at_low, at_high
+    own[SUM], own[LOW], own[HIGH], own[AT_LOW], own[AT_HIGH] = summed, low, high, at_low, at_high
+    own[COUNT] += length
 
 
 @cache
 def widen_kernel() -> Kernel:
     def widen_ranges(
         rows: Array,
-        watch: Array,
+        watches: Array,
         index: Array,
         mode: int,
         value: Array,
@@ -106,26 +91,27 @@ def widen_kernel() -> Kernel:
     ) -> int:
         """Take in batches up to the first that needs a closer look, and return its start.
 
-        That is one in which a `watch`, if there are any, finds a node UNLIKE the others, or if it
+        That is one in which one of the `watches`, if any, finds a node UNLIKE the others, or if it
         `screens`, one with a doubtful value. `mode` is that of the variables, or -1.
         """
+        values, shared = row(value, 0), row(rows, 0)
         for first in range(0, len(value), batch_size):
             stop, doubtful = min(first + batch_size, len(value)), False
-            for k in range(len(watch)):
-                least = int(watch[k, FROM])
+            for k in range(len(watches)):
+                watch = row(watches, k)
                 for n in range(first, stop):
-                    if row(index, n)[k] >= least:
-                        before = rows[0, COUNT] + n - first
-                        doubtful |= _follow(watch, k, index[n, k], value[n], before, rows)
-                        if watch[k, UNLIKE]:
+                    node, before = row(index, n)[k], shared[COUNT] + n - first
+                    if node >= watch[FROM]:
+                        doubtful |= _follow(watch, node, values[n], before, shared)
+                        if watch[UNLIKE]:
                             return first
-                        least = int(watch[k, FROM])
             step = 1 if mode >= 0 else stop - first  # entries that are sure to share a variable
             for n in range(first, stop if screens else first, step):
-                if doubtful or _is_doubtful(rows, index[n, mode] * (mode >= 0), value, n, n + step):
+                own = row(rows, row(index, n)[mode]) if mode >= 0 else shared
+                if doubtful | _is_doubtful(own, values + n, step):
                     return first
             for n in range(first, stop, step):
-                _widen(rows, index[n, mode] * (mode >= 0), value, n, n + step)
+                _widen(row(rows, row(index, n)[mode]) if mode >= 0 else shared, values + n, step)
         return len(value)
 
     whole = types.int64
@@ -136,11 +122,13 @@ def widen_kernel() -> Kernel:
 def spread_kernel() -> Kernel:
     def spread_by_node(index: Array, mode: int, value: Array, sums: Array) -> None:
         """Each node's count, sum and summed distance from its own mean."""
+        values = row(value, 0)
         for n in range(len(value)):
-            sums[index[n, mode], 0] += 1
-            sums[index[n, mode], 1] += value[n]
+            own = row(sums, row(index, n)[mode])
+            own[0] += 1
+            own[1] += values[n]
         for n in range(len(value)):
-            j = index[n, mode]
-            sums[j, 2] += abs(value[n] - sums[j, 1] / sums[j, 0])
+            own = row(sums, row(index, n)[mode])
+            own[2] += abs(values[n] - own[1] / own[0])
 
     return build(spread_by_node, INDEX, types.int64, NUMBERS, MATRIX)

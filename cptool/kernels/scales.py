@@ -8,6 +8,7 @@ from numba import types
 
 from cptool.entries import Array
 from cptool.kernels.compiler import INDEX, NUMBERS, Kernel, build, helper
+from cptool.kernels.simd.pointers import row
 
 # A variable's row: its units, and then the running statistics behind them.
 CENTRE, SCALE, SEEN, CHANGES, _LAST, _COUNT, _MEAN, _SQUARES = range(8)
@@ -80,21 +81,22 @@ def standardise_kernel() -> Kernel:
 
 @cache
 def survey_kernel() -> Kernel:
-    def survey_values(survey: Array, value: Array, batch_size: int, reach: float) -> int:
+    def survey_values(state: Array, value: Array, batch_size: int, reach: float) -> int:
         """Add batches to the survey until one shows that the units no longer fit.
 
         Returns the start of that batch, or len(value). Values count as no further than `reach`
         scales from the centre.
         """
+        survey, values = row(state, 0), row(value, 0)
         if survey[COUNT] == 0:
-            survey[CENTRE] = survey[ORIGIN] = value[0]
+            survey[CENTRE] = survey[ORIGIN] = values[0]
         centre, scale, origin = survey[CENTRE], survey[SCALE], survey[ORIGIN]
         limit = reach * scale if scale > 0 else math.inf
         for first in range(0, len(value), batch_size):
             stop = min(first + batch_size, len(value))
             plain, squares = 0.0, 0.0
-            for n in range(np.uint64(first), np.uint64(stop)):
-                shifted = min(max(value[n], centre - limit), centre + limit) - origin
+            for n in range(first, stop):
+                shifted = min(max(values[n], centre - limit), centre + limit) - origin
                 plain += shifted
                 squares += shifted * shifted
             survey[COUNT] += stop - first

@@ -8,6 +8,7 @@ from numba import types
 from cptool.entries import Array
 from cptool.kernels.compiler import Kernel, build
 from cptool.kernels.seeding import mix
+from cptool.kernels.simd.pointers import row
 
 # A row's tags. KEY hashes its cell and time into the high bits, and its value too into the low
 # ones. PLACE is its input's number and its position there. TOTAL is the sum of that input's keys
@@ -36,7 +37,8 @@ def mix_kernel() -> Kernel:
 
 @cache
 def tag_kernel() -> Kernel:
-    def tag_rows(cells: Array, value_bits: Array, carried: Array, tags: Array) -> None:
+    def tag_rows(hashes: Array, values: Array, state: Array, tags: Array) -> None:
+        cells, value_bits, carried = row(hashes, 0), row(values, 0), row(state, 0)
         one, length = np.uint64(1), np.uint64(RUN_LENGTH)
         low, positions = (
             (one << np.uint64(VALUE_BITS)) - one,
@@ -45,7 +47,7 @@ def tag_kernel() -> Kernel:
         place, last_run = carried[NEXT_PLACE], carried[LAST_RUN]
         last_bits, equal = carried[LAST_VALUE], carried[EQUAL_VALUES]
         total = carried[(place - one) % length]
-        for n in range(len(cells)):
+        for n in range(len(hashes)):
             bits = value_bits[n] if value_bits[n] << one else np.uint64(0)  # -0 is 0
             key = cells[n] & ~low | mix(cells[n], bits) & low
             total += key
@@ -53,8 +55,8 @@ def tag_kernel() -> Kernel:
             equal = equal + one if bits == last_bits else one
             # Among varied values, a run of equal ones may well recur by itself.
             telling = count >= length and run != last_run and (equal < length or equal == count)
-            tags[KEY, n], tags[PLACE, n], tags[TOTAL, n] = key, place, total
-            tags[RUN, n] = run | np.uint64(telling)
+            row(tags, KEY)[n], row(tags, PLACE)[n], row(tags, TOTAL)[n] = key, place, total
+            row(tags, RUN)[n] = run | np.uint64(telling)
             carried[place % length] = total
             place, last_run, last_bits = place + one, run, bits
         carried[NEXT_PLACE], carried[LAST_RUN] = place, last_run

@@ -25,7 +25,7 @@ logger = logging.getLogger("cptool")
 FORMAT_VERSION = len(MIGRATIONS) + 1
 
 PathLike = str | os.PathLike[str]
-_MOST_TO_REBUILD = 2**26  # bytes; a copy of more would raise a run's peak of memory
+_MOST_TO_REBUILD = 2**23  # bytes; a copy of more would raise a run's peak of memory
 _MALFORMED = (LookupError, TypeError, ValueError, zipfile.BadZipFile)
 
 
