@@ -89,7 +89,10 @@ def to_column(values: Any) -> pa.Array:
         values = np.asarray(values)
         if values.dtype.kind in "iuf":
             kind = np.float64 if values.dtype == np.longdouble else values.dtype.newbyteorder("=")
-            return to_arrow(values.astype(kind, copy=False))
+            # Ids are looked up as int64, so one copy serves where two would be made.
+            return to_arrow(
+                values.astype(np.int64 if values.dtype.kind == "i" else kind, copy=False)
+            )
         if values.dtype.kind == "m":
             return to_arrow(values / np.timedelta64(1, "s"))
     elif hasattr(values, "to_series") and hasattr(values, "nlevels"):  # a pandas index

@@ -20,7 +20,8 @@ _BLOCK = 2**15  # so that the tags stay in the cache
 
 class History:
     def __init__(self) -> None:
-        self.marks: list[Mark] = []
+        self.marks: dict[Mark, None] = {}
+        """A set, oldest first."""
         self.bookmarks: list[Bookmark] = []
         self.sketch, self.timeline = Sketch(), Timeline()
 
@@ -39,8 +40,13 @@ class History:
             block = tagger.tag(rows if len(rows) <= _BLOCK else rows[start : start + _BLOCK])
             self.record(block.tagged, block.time)
             matcher.read(block.tagged)
-        if marked and len(rows) and (mark := matcher.mark(0.0)) not in self.marks:
-            self.marks = [*self.marks[1 - MOST_MARKS :], mark]
+        if marked and len(rows):
+            self.add_mark(matcher.mark(0.0))
+
+    def add_mark(self, mark: Mark) -> None:
+        self.marks[mark] = None
+        if len(self.marks) > MOST_MARKS:
+            del self.marks[next(iter(self.marks))]
 
     def includes(self, other: "History") -> bool:
         """Whether each input of `other` began one of its own, and it has all their sampled rows."""
@@ -63,7 +69,7 @@ class History:
         return {f"{part}/{name}": parts[part][name] for part in parts for name in parts[part]}
 
     def restore(self, header: Mapping[str, Any], state: Mapping[str, Array]) -> None:
-        self.marks = [Mark(**fields) for fields in header["marks"]]
+        self.marks = {Mark(**fields): None for fields in header["marks"]}
         self.bookmarks = [Bookmark(**fields) for fields in header["bookmarks"]]
         self.sketch.restore(under("sketch/", state))
         self.timeline.restore(under("timeline/", state))

@@ -12,7 +12,7 @@ from cptool.entries import Array
 from cptool.kernels.tags import PLACE, POSITION_BITS, SHUFFLED
 from cptool.methods.contract import Method
 from cptool.model.history.bookmarks import past_bookmarks
-from cptool.model.history.history import MOST_MARKS, History
+from cptool.model.history.history import History
 from cptool.model.history.marks import Matcher
 from cptool.model.history.sieve import Sieve, strike_windows
 from cptool.model.history.tags import Tagger, lots, positions
@@ -67,7 +67,7 @@ class Inputs:
         _remark_on_skipped(self._bookmarked, "this input")
 
     def _tagged(self, number: int) -> Iterator[Rows]:
-        marks = (self._before.marks + self._earlier_inputs.marks) * self._sift
+        marks = [*self._before.marks, *self._earlier_inputs.marks] * self._sift
         tagger, matcher = Tagger(number), Matcher(marks)
         self._matchers[number] = matcher
         stream: Iterator[Rows] = map(tagger.tag, self._inputs[number].rows)
@@ -76,7 +76,7 @@ class Inputs:
         for rows in stream:
             matcher.read(rows.tagged)
             yield rows
-        self._earlier_inputs.marks.append(matcher.mark(0.0))
+        self._earlier_inputs.marks[matcher.mark(0.0)] = None
 
     def _held_back(self, number: int) -> Iterator[Sieve]:
         """A whole file, or as much of a pipe as comes before a pause."""
@@ -146,8 +146,9 @@ class Inputs:
                 for it in list(matcher.matches.values())
                 if not it.start and mark.covers(it.mark)
             }
-        kept = [mark for mark in self._before.marks if mark not in outdone]
-        self._history.marks = list(dict.fromkeys([*kept, *marks]))[-MOST_MARKS:]
+        self._history.marks = {mark: None for mark in self._before.marks if mark not in outdone}
+        for mark in marks:
+            self._history.add_mark(mark)
 
 
 def _remark_on_skipped(count: int, name: str) -> None:

@@ -27,8 +27,9 @@ class Sample:
     def add(self, keys: Array) -> None:
         for start in range(0, len(keys), _BLOCK):
             block = keys[start : start + _BLOCK]
-            self._waiting.append(block[block <= self.limit])
-            self._waiting_size += len(self._waiting[-1]) + 20  # many small arrays weigh too
+            if len(kept := block[block <= self.limit]):
+                self._waiting.append(kept)
+                self._waiting_size += len(kept) + 20  # many small arrays weigh too
             if self._waiting_size > 4 * SAMPLE_SIZE:
                 self.counted()
 
@@ -102,8 +103,8 @@ class Sketch:
     def add(self, tags: Array) -> None:
         self.rows += tags.shape[1]
         self.samples["singles"].add(tags[KEY])
-        runs = tags[RUN][tags[RUN] <= self.samples["runs"].limit]
-        self.samples["runs"].add(runs[runs & 1 == 1])
+        if len(runs := tags[RUN][tags[RUN] <= self.samples["runs"].limit]):
+            self.samples["runs"].add(runs[runs & 1 == 1])
 
     def paired(self, new: "Sketch", kind: str) -> Paired:
         samples = self.samples[kind], new.samples[kind]
