@@ -1,7 +1,7 @@
 """Speed and memory goals, each beside its peer or floor in the same run.
 
-`ratio` is ours over the peer's. Rates and training times are one thread's. Those on MovieLens are
-what the commands report, and Vowpal Wabbit's leave out its start-up but include its parsing.
+`ratio` is ours over the peer's. Rates and training times are one thread's. Those "in the command"
+are what `stream` reports, and Vowpal Wabbit's leave out its start-up but include its parsing.
 """
 
 from collections.abc import Iterator

@@ -1,6 +1,7 @@
 """How fast the methods learn."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import product
 
 from benchmarks.harness import (
@@ -16,6 +17,7 @@ from benchmarks.harness import (
 from benchmarks.inputs import Input
 from benchmarks.peers import LIBMF, MyFM, TensorLy, VowpalWabbit
 from benchmarks.targets.goal import RATE, RMSE, SECONDS, goal
+from cptool.bench.datasets import Problem
 from cptool.data.writing.entry_list import write_entry_list
 from cptool.entries import Entries
 from cptool.methods.registry import method_class
@@ -37,38 +39,55 @@ def _on_films(bench: Bench, command: str, *options: object, tries: int = 3) -> R
     return min((process(*words).facts for _ in range(tries)), key=lambda facts: facts["seconds"])
 
 
-def _vw_rate(bench: Bench, rank: int) -> float:
-    problem = bench.problem(FILMS)
+def _vw_rate(problem: Problem, rank: int, tries: int = 5) -> float:
     # Its time varies twofold from run to run, and a peer counts at its best.
-    return len(problem.train) / quickest(5, VowpalWabbit, problem, rank).seconds
+    return len(problem.train) / quickest(tries, VowpalWabbit, problem, rank).seconds
 
 
-def _both_ways(bench: Bench, method: str, rank: int) -> Iterator[tuple[str, float, float]]:
-    """The case, entries a second and RMSE: on one thread, and in a command that reads meanwhile."""
-    case, problem = f"{method}, MovieLens, rank {rank}", bench.problem(FILMS)
-    alone = quickest(5, method, problem, rank)
-    yield f"{case}, one thread", len(problem.train) / alone.seconds, alone.rmse(problem)
-    facts = _on_films(bench, "stream", "--method", method, "--rank", rank)
-    yield f"{case}, in the command", facts["entries_per_second"], facts["rmse"]
+def _command_rate(bench: Bench, data: Input, method: str, rank: int) -> float:
+    """What the quickest of three runs of `stream` reports, while its other thread reads."""
+    words = ("stream", data.parquet(bench.scratch), "--method", method, "--rank", rank, "--json")
+    return max(process(*CPTOOL, *words).facts["entries_per_second"] for _ in range(3))
 
 
 def paper_methods(bench: Bench) -> Iterator[Row]:
-    problem = bench.problem(FILMS)
+    problem, case = bench.problem(FILMS), "{}, MovieLens, rank 8, one thread".format
+    one, two = (
+        len(problem.train) / quickest(5, it, problem, 8).seconds for it in ("bscp1", "bscp2")
+    )
     epoch = len(problem.train) / libmf_epoch(problem, 8)
-    for case, rate, _ in _both_ways(bench, "bscp1", 8):
-        yield goal(case, RATE, rate, "LIBMF, a further epoch", epoch, least=2)
-    vw = _vw_rate(bench, 8)
-    for case, rate, _ in _both_ways(bench, "bscp2", 8):
-        yield goal(case, RATE, rate, "Vowpal Wabbit", vw, least=5, note="five nodes")
+    yield goal(case("bscp1"), RATE, one, "LIBMF, a further epoch", epoch, least=2)
+    vw = _vw_rate(problem, 8)
+    yield goal(case("bscp2"), RATE, two, "Vowpal Wabbit", vw, least=5, note="five nodes")
 
 
 def one_pass(bench: Bench) -> Iterator[Row]:
-    problem, vw, peer = bench.problem(FILMS), _vw_rate(bench, 10), "LIBMF, 20 epochs"
-    libmf = quickest(3, LIBMF, problem, 10)
-    for case, rate, error in _both_ways(bench, "bscp-plus", 10):
-        yield goal(case, RATE, rate, "Vowpal Wabbit", vw, least=10)
-        yield goal(case, RMSE, error, peer, libmf.rmse(problem), most=1)
-        yield goal(case, SECONDS, len(problem.train) / rate, peer, libmf.seconds, most=1 / 5)
+    problem, peer = bench.problem(FILMS), "LIBMF, 20 epochs"
+    case = "bscp-plus, MovieLens, rank 10, one thread"
+    ours, libmf = quickest(5, "bscp-plus", problem, 10), quickest(3, LIBMF, problem, 10)
+    rate = len(problem.train) / ours.seconds
+    yield goal(case, RATE, rate, "Vowpal Wabbit", _vw_rate(problem, 10), least=10)
+    yield goal(case, RMSE, ours.rmse(problem), peer, libmf.rmse(problem), most=1)
+    yield goal(case, SECONDS, ours.seconds, peer, libmf.seconds, most=1 / 5)
+
+
+def long_streams(bench: Bench) -> Iterator[Row]:
+    """Through the command, on so many entries that neither start-up nor noise decides."""
+    data = Input("long", (6_000, 4_000), bench.scale(20_000_000, 200_000))
+    entries, case = data.entries(), f"{{}}, {data.count:,} entries, in the command".format
+    problem = Problem(entries, entries[:0], None, False)
+    ours, epoch = _command_rate(bench, data, "bscp1", 8), data.count / libmf_epoch(problem, 8)
+    yield goal(case("bscp1, rank 8"), RATE, ours, "LIBMF, a further epoch", epoch, least=2)
+    few = _command_rate(bench, data, "bscp-plus", 10)
+    vw = _vw_rate(replace(problem, train=entries[: data.count // 10]), 10)
+    note = "Vowpal Wabbit reads the first tenth"
+    yield goal(case("bscp-plus, rank 10"), RATE, few, "Vowpal Wabbit", vw, least=10, note=note)
+    data = Input("long-and-wide", (data.count // 40,) * 2, data.count)
+    many, name = (
+        _command_rate(bench, data, "bscp-plus", 10),
+        f"bscp-plus, {sum(data.shape):,} nodes",
+    )
+    yield goal(case(name), RATE, many, "10,000 nodes", few, least=1 / 3)
 
 
 def at_myfm_error(bench: Bench) -> Iterator[Row]:
@@ -137,6 +156,7 @@ def vector_path(bench: Bench) -> Iterator[Row]:
 CASES = (
     paper_methods,
     one_pass,
+    long_streams,
     at_myfm_error,
     against_tensorly,
     against_twins,

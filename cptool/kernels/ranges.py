@@ -120,15 +120,21 @@ def widen_kernel() -> Kernel:
 
 @cache
 def spread_kernel() -> Kernel:
-    def spread_by_node(index: Array, mode: int, value: Array, sums: Array) -> None:
-        """Each node's count, sum and summed distance from its own mean."""
-        values = row(value, 0)
-        for n in range(len(value)):
-            own = row(sums, row(index, n)[mode])
-            own[0] += 1
-            own[1] += values[n]
-        for n in range(len(value)):
-            own = row(sums, row(index, n)[mode])
-            own[2] += abs(values[n] - own[1] / own[0])
+    def spread_by_node(index: Array, value: Array, sums: Array) -> None:
+        """Each node's count, sum and summed distance from its own mean, by mode and node.
 
-    return build(spread_by_node, INDEX, types.int64, NUMBERS, MATRIX)
+        The last row of a mode takes all later nodes. Going through the modes side by side keeps
+        the processor from waiting for one busy node.
+        """
+        order, last, values = len(sums), sums.shape[1] - 1, row(value, 0)
+        for n in range(len(value)):
+            for k in range(order):
+                own = row(sums, k) + 3 * min(np.int64(row(index, n)[k]), last)
+                own[0] += 1
+                own[1] += values[n]
+        for n in range(len(value)):
+            for k in range(order):
+                own = row(sums, k) + 3 * min(np.int64(row(index, n)[k]), last)
+                own[2] += abs(values[n] - own[1] / own[0])
+
+    return build(spread_by_node, INDEX, NUMBERS, types.float64[:, :, ::1])

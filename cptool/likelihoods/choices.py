@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cptool.entries import Array, Entries
+from cptool.kernels.indices import shape_of
 from cptool.kernels.ranges import spread_kernel
 
 _SIZE_RATIO = 8  # no mode of the benchmark's data, each of one quantity, reaches it
@@ -74,15 +75,15 @@ def moves_more_when_high(entries: Entries, variable: Array | None) -> bool:
 
 def series_mode(entries: Entries) -> int | None:
     """The mode, if any, within whose nodes the values vary far less than on the whole."""
-    value, ratios = entries.value, {}
-    whole = abs(value - value.mean()).mean()
-    for mode in range(entries.order):
-        if (size := entries.index[:, mode].max() + 1) * _READINGS_PER_SERIES > len(entries):
-            continue
-        spread_kernel()(entries.index, mode, value, sums := np.zeros((size, 3)))
-        varied = sums[:, 2] > 1e-12 * abs(sums[:, 1])  # more than the mean's rounding
-        counts, _, distances = sums[varied].T
-        if counts.sum() > _VARIED_SHARE * len(entries):
-            ratios[mode] = whole / np.exp(np.log(distances / counts) @ counts / counts.sum())
-    best = max(ratios, key=ratios.__getitem__, default=None)
-    return best if best is not None and ratios[best] > _SIZE_RATIO else None
+    value, shape = entries.value, np.array(shape_of(entries.index))
+    if not (few := shape * _READINGS_PER_SERIES <= len(entries)).any():
+        return None
+    spread_kernel()(entries.index, value, found := np.zeros((len(shape), shape[few].max() + 1, 3)))
+    counts, sums, distances = found.T
+    varied = distances > 1e-12 * abs(sums)  # more than the mean's rounding
+    logs = np.log(np.where(varied, distances, 1) / np.where(varied, counts, 1))
+    weights = (counts * varied).sum(axis=0)
+    within = (logs * counts).sum(axis=0) / weights.clip(1)
+    within[~few | (weights <= _VARIED_SHARE * len(entries))] = np.inf
+    best = int(within.argmin())
+    return best if abs(value - value.mean()).mean() > _SIZE_RATIO * np.exp(within[best]) else None

@@ -40,8 +40,10 @@ def invert(matrix: Pointer, size: int, like: Vec) -> bool:
         definite &= pivot > 0
         column = lane_numbers(like) == k
         scaled = where(column, 1, load(matrix + k * width, like)) * (1 / pivot)
-        for i in range(size):
+        rest, i = where(column, 0, fill(1, like)), k
+        for _ in range(size - 1):  # the next pivot's row first, so that its division starts early
+            i = i + 1 if i + 1 < size else 0
             line = matrix + i * width
-            store(line, where(column, 0, load(line, like)) - scaled * line[k])
+            store(line, rest * load(line, like) - scaled * line[k])
         store(matrix + k * width, scaled)
     return definite

@@ -61,21 +61,21 @@ class BSCPPlus(FullFilter):
     def _begin(self, batch: Entries) -> None:
         super()._begin(batch)
         if not self.flat:
-            self._suit_priors(batch)
-            give_head_start(self.factors, batch)
+            counts = [np.bincount(column) for column in batch.index.T]
+            self._suit_priors(batch, counts)
+            give_head_start(self.factors, batch, counts)
 
-    def _suit_priors(self, batch: Entries) -> None:
+    def _suit_priors(self, batch: Entries, counts: list[Array]) -> None:
         """Where the batch is too thin to correct them, start the priors narrow and at its mean."""
         factors, linked = self.factors, self.likelihood.link
-        nodes = [int(np.count_nonzero(np.bincount(it))) for it in batch.index.T]
-        shares = _factor_shares(nodes, len(batch))
+        shares = _factor_shares([int(np.count_nonzero(count)) for count in counts], len(batch))
         if self.holds_back and len(batch) < tuning.FIRST_REVIEW:
             shares[:] = tuning.HELD_BACK
         if not self.has_biases or not (linked or shares.min() < 1):
             return
         ones = (batch.value.sum() + 1) / (len(batch) + 2)
         start = tuning.PROBIT_SPREAD * NormalDist().inv_cdf(ones) if linked else 0
-        variances = bias_variances(batch) if shares.min() < 1 else None
+        variances = bias_variances(batch, counts) if shares.min() < 1 else None
         for mode in range(self.order):
             mean, covariance = factors.starting_prior(mode)
             mean = np.append(mean[:-1], (start - 1) / self.order)  # the first component adds 1

@@ -52,6 +52,7 @@ class FullNodes:
         self.rows = tuple(table.rows for table in self.tables)
         self.jitter = np.zeros((self.order, self.width), np.float32)
         self._start_mean = starting_means(order, rank)
+        self._start_covariance = np.diag([tuning.FACTOR_VARIANCE] * rank + [self.bias_variance])
         if clock:
             self._start_mean = np.vstack([self._start_mean, np.arange(self.size) < rank])
         for mode in range(self.order):
@@ -87,9 +88,7 @@ class FullNodes:
         return Gaussians(blocks[:, 0], blocks[:, 1:])
 
     def starting_prior(self, mode: int) -> tuple[Array, Array]:
-        return self._start_mean[mode], np.diag(
-            [tuning.FACTOR_VARIANCE] * self.rank + [self.bias_variance]
-        )
+        return self._start_mean[mode], self._start_covariance.copy()
 
     def set_prior(self, mode: int, mean: Array, covariance: Array, jitter: Array | float) -> None:
         """For nodes to come. Those that exist keep the prior that they had."""
@@ -101,18 +100,22 @@ class FullNodes:
         self, mode: int, mean: Array, covariance: Array, jitter: Array | float, keep: float = 1.0
     ) -> None:
         """For all nodes, which keep the share `keep` of their evidence."""
-        old = self.natural_prior(mode)
+        rows = self.tables[mode].rows
+        earlier, earlier_jitter = rows[0].copy(), self.jitter[mode].copy()
         self.set_prior(mode, mean, covariance, jitter)
-        rows, new = self.tables[mode].rows, self.natural_prior(mode)
-        swap_kernel(self.width)(rows, old, new, keep, seed=self.seed, mode=mode, size=self.size)
+        old, new = self._natural(np.array([earlier, rows[0]]), [earlier_jitter, self.jitter[mode]])
+        swap_kernel(self.width)(rows, old, new, keep, self.seed, mode, self.size)
 
     def natural_prior(self, mode: int) -> Array:
-        prior = self.blocks(self.tables[mode].rows)[0].astype(np.float64)
-        precision = np.linalg.inv(prior[1:])
-        natural = np.zeros((self.size + 2, self.width))
-        natural[0, : self.size] = precision @ prior[0]
-        natural[1:-1, : self.size] = precision
-        natural[-1] = self.jitter[mode]
+        natural: Array = self._natural(self.tables[mode].rows[:1], [self.jitter[mode]])[0]
+        return natural
+
+    def _natural(self, rows: Array, jitters: list[Array]) -> Array:
+        priors = self.blocks(rows).astype(np.float64)
+        natural = np.zeros((len(rows), self.size + 2, self.width))
+        natural[:, 1:-1, : self.size] = precisions = np.linalg.inv(priors[:, 1:])
+        natural[:, :1, : self.size] = priors[:, :1] @ precisions
+        natural[:, -1] = jitters
         return natural
 
     def population(self, mode: int) -> tuple[int, Array, Array]:
@@ -120,7 +123,7 @@ class FullNodes:
         sums = np.zeros((self.size + 1, self.width))
         count = second_moments_kernel(self.width)(self.tables[mode].rows, self.size, sums)
         moments = sums[:, : self.size] / max(count, 1)
-        return count, moments[0], moments[1:] - np.outer(moments[0], moments[0])
+        return count, moments[0], moments[1:] - moments[0, :, None] * moments[0]
 
     def learned_prior(self, mode: int) -> tuple[Array, Array] | None:
         """The prior that fits the mode's nodes, unless they are too few to tell."""
@@ -128,7 +131,7 @@ class FullNodes:
         if count < tuning.FEWEST_NODES:
             return None
         blend = count / (count + tuning.STARTING_PRIOR_NODES)
-        return mean, blend * covariance + (1 - blend) * self.starting_prior(mode)[1]
+        return mean, blend * covariance + (1 - blend) * self._start_covariance
 
     def relearn_prior(self, mode: int, unexplained: float) -> None:
         """While much is unexplained, factors near 1 keep room to take part in a higher product."""

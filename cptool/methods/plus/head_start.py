@@ -16,9 +16,8 @@ from cptool.methods.plus import tuning
 from cptool.methods.plus.full_nodes import FullNodes
 
 
-def give_head_start(factors: FullNodes, batch: Entries) -> None:
+def give_head_start(factors: FullNodes, batch: Entries, counts: list[Array]) -> None:
     """Shift the second largest mode, which has the entries to overrule a poor start."""
-    counts = [np.bincount(column) for column in batch.index.T]
     sizes = [np.count_nonzero(count) for count in counts]
     other, mode = np.argsort(np.negative(sizes), kind="stable")[:2].tolist()
     components = factors.components_between(mode, other)
@@ -33,10 +32,9 @@ def give_head_start(factors: FullNodes, batch: Entries) -> None:
         factors.suggest(mode, present, components, tuning.HEAD_START * vectors[present])
 
 
-def bias_variances(batch: Entries) -> Array:
+def bias_variances(batch: Entries, counts: list[Array]) -> Array:
     """The share of the values' variance that each mode's biases explain (MacKay's updates)."""
     residual = (batch.value - batch.value.mean()) / (batch.value.std() or 1)
-    counts = [np.bincount(column) for column in batch.index.T]
     biases = [np.zeros(len(count)) for count in counts]
     usual, weight = tuning.USUAL_BIAS_SHARE / batch.order, tuning.USUAL_BIAS_NODES
     variances, noise = np.full(batch.order, usual), 1 - tuning.USUAL_BIAS_SHARE
