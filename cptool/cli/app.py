@@ -16,7 +16,18 @@ from cptool.memory import OutOfMemory, is_out_of_memory, spare_address_space
 
 # Each is the function of that name in the module of that name.
 COMMANDS = (
-    *("stream", "fit", "predict", "impute", "forecast", "detect", "recommend", "fold-in"),
+    *(
+        "stream",
+        "fit",
+        "predict",
+        "impute",
+        "forecast",
+        "detect",
+        "recommend",
+        "similar",
+        "forget",
+        "fold-in",
+    ),
     *("explain", "export", "info", "download", "prepare", "bench", "plot"),
 )
 _OBJECTS_BETWEEN_COLLECTIONS = 1_500_000

@@ -1,7 +1,7 @@
 """The steps that `stream`, `fit` and `impute` share."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from cptool.cli.console import remark
@@ -9,7 +9,8 @@ from cptool.cli.facts import show_facts
 from cptool.cli.model_options import ScoreOptions
 from cptool.cli.progress import progress_bar
 from cptool.cli.source_options import DataOptions, FormatOptions
-from cptool.data.columns import Schema
+from cptool.data.columns import Columns, Schema
+from cptool.data.reading.keyed import Keyed, KeyedReader
 from cptool.data.reading.source import Source, open_source
 from cptool.data.rows import Rows
 from cptool.errors import CptoolError
@@ -19,7 +20,18 @@ from cptool.model.training.fitting import fit_rows
 from cptool.model.training.outcome import Outcome
 
 
-def fit_source(source: Source, spec: Spec, holdout: float | None = None) -> Outcome:
+def read_features(
+    files: list[str] | None, schema: Schema, reading: FormatOptions, data: DataOptions
+) -> list[Keyed]:
+    """Each file shows its own separator and header, which need not be those of the entries."""
+    columns = Columns(encoding=reading.encoding)
+    reader = KeyedReader(schema.index, columns, data.data_dir, data.mirror)
+    return [table for file in files or () for table in reader.of_any_mode(file)]
+
+
+def fit_source(
+    source: Source, spec: Spec, holdout: float | None = None, features: Sequence[Keyed] = ()
+) -> Outcome:
     with progress_bar("Fitting") as update:
 
         def watched(stream: Iterator[Rows]) -> Iterator[Rows]:
@@ -29,7 +41,7 @@ def fit_source(source: Source, spec: Spec, holdout: float | None = None) -> Outc
             update(None, "sweeping")
 
         inputs = [it._replace(rows=watched(it.rows)) for it in source.inputs()]
-        return fit_rows(inputs, source.schema, spec, holdout)
+        return fit_rows(inputs, source.schema, spec, holdout, features)
 
 
 def open_test(

@@ -34,6 +34,10 @@ Out = Annotated[
     Path | None,
     typer.Option(metavar="F", help="A .csv or .parquet file. Default: standard output."),
 ]
+FeatureFiles = Annotated[
+    list[str] | None,
+    typer.Option(metavar="FILE...", help="Tables of one mode's ids, with what is known of them."),
+]
 Level = Annotated[float, typer.Option(help="The chance that an interval holds a new reading.")]
 Show = Annotated[
     list[str] | None,

@@ -7,20 +7,32 @@ from typing import TYPE_CHECKING, Any, Literal, Self, overload
 import numpy as np
 import pyarrow as pa
 
+from cptool.data.reading.keyed import KeyedReader
 from cptool.data.rows import Input
 from cptool.entries import Array
 from cptool.errors import CptoolError
 from cptool.library.base import Base, guarded
-from cptool.library.frames import answers_for, ids_of, one_row, rows_of, values_of
+from cptool.library.frames import (
+    answers_for,
+    features_of,
+    frame_of,
+    ids_of,
+    one_row,
+    rows_of,
+    values_of,
+)
+from cptool.model import forgetting
 from cptool.model.factors import components, explaining
 from cptool.model.factors.exporting import export
 from cptool.model.factors.tables import FactorTables
 from cptool.model.faults.alerts import SCORE, Alerts
 from cptool.model.faults.detecting import Detection
+from cptool.model.features.placing import check_features, describe, place
 from cptool.model.model import Model
 from cptool.model.queries.matching import Matches
 from cptool.model.queries.naming import ModeName, find_mode
 from cptool.model.queries.recommending import Ranking, Recommender
+from cptool.model.queries.similar import similar
 from cptool.model.series.forecasting import Forecaster
 from cptool.model.storage import PathLike, save_model
 from cptool.model.training import folding
@@ -40,17 +52,17 @@ class Estimator(Base):
 
     Throughout, `X` is a DataFrame, an (n, modes) array or a list of rows, and `y` has a value for
     each row, or several to make a mode `variable` of its columns. NaN is missing.
-    With no `y`, `X` is a log of events.
+    With no `y`, `X` is a log of events. `features` is a table, or a list of tables, each with the
+    ids of one mode under its name.
     """
 
     @guarded
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, features: Any = None) -> Self:
         """Start afresh and learn from these entries, with sweeps where the method has them."""
         spec = self._spec()
         schema = self._schema(X, y, spec)
-        return self._adopt(
-            fit_rows([Input("X", iter([rows_of(X, y, schema)]))], schema, spec).model
-        )
+        inputs, tables = [Input("X", iter([rows_of(X, y, schema)]))], features_of(features, schema)
+        return self._adopt(fit_rows(inputs, schema, spec, features=tables).model)
 
     @overload
     def predict(self, /, X: Any, return_std: Literal[False] = False) -> Array: ...
@@ -115,15 +127,39 @@ class Estimator(Base):
         return Detection(rows_of(X, y, schema), schema, spec, top).table(typed=True).to_pandas()
 
     @guarded
-    def fold_in(self, X: Any, y: Any = None, mode: ModeName = 0, solver: str = "bayes") -> Self:
+    def fold_in(
+        self,
+        X: Any = None,
+        y: Any = None,
+        mode: ModeName = 0,
+        solver: str = "bayes",
+        features: Any = None,
+    ) -> Self:
         """Add the nodes of `mode` that these entries name, and leave all others as they are.
 
         `mode` is a column's name or its number from 0. `solver` is bayes, lstsq or nnls.
         """
         model = self.model_
-        rows = rows_of(X, y, self._with_codes(model.schema))
-        folding.fold_in(model, rows, find_mode(model.encoder, mode), solver)
+        rows = None if X is None else rows_of(X, y, self._with_codes(model.schema))
+        tables = features_of(features, model.schema)
+        folding.fold_in(model, rows, find_mode(model.encoder, mode), solver, tables)
         return self
+
+    @guarded
+    def forget(self, ids: Mapping[ModeName, Any]) -> Self:
+        """Remove these ids, one or a list for each mode, and their nodes. Then `save` the model."""
+        forgetting.forget(model := self.model_, ids)
+        self._model = None  # so that nothing finds a row by an id that it remembers
+        forgetting.name_older_copies(model.stamps)
+        return self._adopt(model)
+
+    @guarded
+    def similar(
+        self, given: Mapping[ModeName, Any], *, top: int = 10, labels: Any = None
+    ) -> "pd.DataFrame":
+        """The `top` ids most like a given one, or each of a list, with any `labels` of theirs."""
+        reader = KeyedReader(self.model_.encoder.modes)
+        return frame_of(similar(self.model_, given, top, labels, reader))
 
     @guarded
     def recommend(
@@ -134,6 +170,8 @@ class Estimator(Base):
         each: ModeName | None = None,
         exclude: Any = None,
         exclude_by: ModeName | None = None,
+        among: Any = None,
+        labels: Any = None,
         top: int = 10,
         by: str = "best",
         level: float = 0.9,
@@ -142,15 +180,18 @@ class Estimator(Base):
 
         `given` maps other modes to an id or a list of ids, and `each` names a mode all of whose
         ids are given. The rest are averaged over. Pairs in `exclude`, a table like X, are left out;
-        `exclude_by` says whose, if several modes are given.
+        `exclude_by` says whose, if several modes are given. `among` has the ids to choose from,
+        and `labels` is a table of ids whose other columns are added.
         """
 
         def excluded(columns: Any) -> list[list[pa.Array]]:
             return [ids_of(exclude, self.model_.schema, columns)]
 
         read = None if exclude is None else excluded
-        recommender = Recommender(self.model_, mode, given or {}, each, read, exclude_by)
-        return pa.Table.from_batches(recommender.tables(Ranking(top, by, level))).to_pandas()
+        recommender = Recommender(
+            self.model_, mode, given or {}, each, read, exclude_by, among, labels
+        )
+        return frame_of(recommender.tables(Ranking(top, by, level)))
 
     @guarded
     def explain(
@@ -196,9 +237,9 @@ class StreamingEstimator(Estimator):
     """An estimator that can go on learning."""
 
     @guarded
-    def partial_fit(self, X: Any, y: Any = None) -> Self:
+    def partial_fit(self, X: Any, y: Any = None, features: Any = None) -> Self:
         """Learn from each of these entries once, on top of all that was learned before."""
-        self._learn(X, y)
+        self._learn(X, y, features=features)
         return self
 
     @guarded
@@ -208,7 +249,9 @@ class StreamingEstimator(Estimator):
         self._learn(X, y, lambda model: Alerts(model, tables.append, score, typed=True))
         return (tables[0] if tables else pa.table({})).to_pandas()
 
-    def _learn(self, X: Any, y: Any, alerts: Callable[[Model], Alerts] | None = None) -> None:
+    def _learn(
+        self, X: Any, y: Any, alerts: Callable[[Model], Alerts] | None = None, features: Any = None
+    ) -> None:
         model, parameters = self._model, self.get_params()
         if model is None:
             spec = self._spec()
@@ -221,12 +264,16 @@ class StreamingEstimator(Estimator):
             if parameters != self._checked:
                 self._spec().check_against(model)
             rows = rows_of(X, y, self._with_codes(model.schema))
-        matches = Matches(model.encoder)
+        matches, tables = Matches(model.encoder), features_of(features, model.schema)
+        check_features(tables, model.method, model.name)
         with model.changing(rows) as entries:
             matches.count(rows.ids, entries.index)
             forecast = model.learn(entries)
             if alerts:
                 alerts(model).check(rows, entries, forecast)
+        if tables:
+            describe(model.encoder, tables)
+            place(model)
         # Where call after call brings new ids, that is the way of the stream, and is said once.
         matches.remark("new entries", but=self._unmatched)
         self._unmatched = matches.failing()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +11,7 @@ import pyarrow as pa
 from cptool.data.arrays import text_array
 from cptool.data.columns import Schema, find_column
 from cptool.data.ids import id_text
+from cptool.data.reading.keyed import Keyed, KeyedReader
 from cptool.data.reading.python_input import dimensions, read_python, schema_from_python
 from cptool.data.rows import Rows, count_rows, rows_from_python
 from cptool.entries import Array
@@ -19,6 +20,9 @@ from cptool.likelihoods.forecast import Forecast
 from cptool.model.model import Model
 from cptool.model.queries.matching import Matches
 from cptool.model.queries.predicting import Answers, every_variable, slices
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def schema_of(X: Any, y: Any, time: Any, timed: bool, events: bool = False) -> Schema:
@@ -106,3 +110,12 @@ def one_row(x: Any) -> Any:
     if not hasattr(x, "items"):
         return [list(x)]
     return pa.table({str(name): text_array([id_text(value)]) for name, value in x.items()})
+
+
+def features_of(features: Any, schema: Schema) -> list[Keyed]:
+    given = [] if features is None else features if isinstance(features, list) else [features]
+    return [table for it in given for table in KeyedReader(schema.index).of_any_mode(it)]
+
+
+def frame_of(tables: Iterable[pa.RecordBatch]) -> "pd.DataFrame":
+    return pa.Table.from_batches(tables).to_pandas()

@@ -228,6 +228,16 @@ class Ranges:
         self._limits = np.column_stack([table, (-np.inf, np.inf, 0, 0), common])
         return self._limits
 
+    def forget(self, mode: int, index: Array) -> None:
+        """These nodes' ranges and named outliers, and what a watch has on one of them."""
+        rows = self._caught_up()
+        if mode == self.mode:
+            rows[index[index < len(rows)]] = blank_rows(1)
+        if len(self._watch) and self._watch[mode, NODE] in index:
+            self._watch[mode, NODE], self._watch[mode, NODE + 1 :] = UNSEEN, 0
+        self.named = self.named[~np.isin(self.named[:, mode], index)]
+        self._changed()
+
     def state(self) -> dict[str, Array]:
         state = {"outliers": np.array(self.outliers), "named": self.named}
         watch = {"watch": self._watch} if len(self._watch) else {}

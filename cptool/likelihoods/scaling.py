@@ -198,6 +198,13 @@ class Scaling:
         if self.ranges and shared.ranges:
             self.ranges.take_over(shared.ranges, count)
 
+    def forget(self, mode: int, index: Array) -> None:
+        if self.variables and self.variables.mode == mode:
+            for variable in index[index < len(self.variables.state)]:
+                self.variables.forget(variable)
+        if self.ranges:
+            self.ranges.forget(mode, index)
+
     def state(self) -> dict[str, Array]:
         state = {"overall": self.overall.state}
         state |= {"variables": self.variables.state} if self.variables else {}

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from cptool.entries import MAX_MODES, Array, Cells, Entries, Prediction
+from cptool.entries import MAX_MODES, UNSEEN, Array, Cells, Entries, Prediction
 from cptool.errors import Breakdown, CptoolError, NotApplicable
 from cptool.kernels.indices import shape_of
 from cptool.likelihoods.registry import LIKELIHOODS
@@ -123,6 +123,13 @@ class Method(ABC):
     @abstractmethod
     def _predict(self, cells: Cells, variance: bool) -> Prediction:
         """The variance may be left out if it is not asked for."""
+
+    def forget(self, mode: int, index: Array) -> None:
+        """Make these nodes as if they had never been seen, or refuse and change nothing."""
+        if not (posterior := self.posterior) or posterior.span:
+            raise NotApplicable("this method cannot forget an id; fit it again without those rows")
+        prior = posterior.nodes(mode, np.full(len(index), UNSEEN))
+        posterior.set_nodes(mode, index, prior, np.zeros(len(index), np.int64))
 
     def state(self) -> State:
         """All that was learned, as numeric arrays. They may be views of live state."""

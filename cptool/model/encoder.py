@@ -6,15 +6,16 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pyarrow as pa
 
-from cptool.data.arrays import to_arrow, to_numpy
+from cptool.data.arrays import text_array, text_buffers, to_arrow, to_numpy
 from cptool.data.columns import Schema
 from cptool.data.rows import Rows
 from cptool.data.times import format_times
 from cptool.data.vocabulary import Vocabulary
-from cptool.entries import Array, Cells, Entries
+from cptool.entries import UNSEEN, Array, Cells, Entries
 from cptool.errors import CptoolError
 from cptool.kernels.indices import count_kernel
 from cptool.methods.contract import State
+from cptool.model.features.table import Features
 from cptool.model.queries.answers import beside
 from cptool.model.series.seen import Seen
 
@@ -36,6 +37,7 @@ class Encoder:
         # Standard-library arrays grow in place, and add to one number quickly.
         self.tallies = [array("q") for _ in self.modes]
         self.entries = 0
+        self.features: dict[int, Features] = {}
         self.seen = Seen(self.order)
 
     @property
@@ -101,9 +103,28 @@ class Encoder:
         """The `evidence` of every node."""
         return self.evidence(mode, np.arange(len(self.vocabularies[mode])))
 
+    def has_node(self, mode: int, index: Array) -> Array:
+        """Whether each of these has entries or features."""
+        found = self.evidence(mode, index) > 0
+        if (features := self.features.get(mode)) and not found.all():
+            found |= np.isin(index, features.nodes)
+        return found
+
+    def forget(self, mode: int, index: Array) -> None:
+        """The nodes keep their numbers, so each gets a placeholder for its id."""
+        labels, known = self.vocabularies[mode].labels().to_pylist(), self.vocabularies[mode]
+        for node in index.tolist():
+            labels[node], self.tallies[mode][node] = f"(forgotten {node})", 0
+            while known.find_one(labels[node]) != UNSEEN:
+                labels[node] += "_"
+        known.restore(dict(zip(("text", "bounds"), text_buffers(text_array(labels)), strict=True)))
+        if mode in self.features:
+            self.features[mode] = self.features[mode].without(index)
+        self.seen.forget(mode, index)
+
     def known(self, cells: Cells) -> Array:
-        """Whether each cell has only ids that were learned from."""
-        seen = [self.evidence(mode, cells.index[:, mode]) > 0 for mode in range(self.order)]
+        """Whether each cell has only ids with entries or features."""
+        seen = [self.has_node(mode, cells.index[:, mode]) for mode in range(self.order)]
         known: Array = np.logical_and.reduce(seen)
         return known
 
@@ -117,6 +138,8 @@ class Encoder:
         for mode, vocabulary in enumerate(self.vocabularies):
             state |= {f"{mode}/ids/{name}": part for name, part in vocabulary.state().items()}
             state[f"{mode}/counts"] = np.array(self.tallies[mode], np.int64)
+        for mode, features in sorted(self.features.items()):
+            state |= {f"{mode}/features/{name}": part for name, part in features.state().items()}
         if self.timed:
             state |= {f"seen/{name}": part for name, part in self.seen.state().items()}
         return state
@@ -129,6 +152,8 @@ class Encoder:
             self.tallies[mode] = array("q", state[f"{mode}/counts"].astype(np.int64).tobytes())
             if len(self.tallies[mode]) != len(vocabulary):
                 raise ValueError("the counts do not match the ids")
+            if arrays := under(f"{mode}/features/", state):
+                self.features[mode] = Features.restored(arrays)
 
 
 def under(prefix: str, state: Mapping[str, Array]) -> State:

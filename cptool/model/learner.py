@@ -217,6 +217,13 @@ class Learner(Scaled):
         if opening is not None:
             opening.add_one(index, value)
 
+    def forget(self, mode: int, index: Array) -> None:
+        self.method.forget(mode, index)
+        self.scaling.forget(mode, index)
+        if self.opening is not None:
+            rows = self.opening.rows[~np.isin(self.opening.rows[:, mode], index)]
+            self.opening = Opening(self.method.order, self.method.timed, rows)
+
     def undo_point(self, entries: Entries | None = None) -> Callable[[], None]:
         """A call that puts back the scaling, and what learning `entries` changes in the method."""
         # Residuals are many, and come only after the last refusal.

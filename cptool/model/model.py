@@ -25,6 +25,7 @@ from cptool.methods.presence.presence import Presence, is_sparse
 from cptool.methods.registry import method_class
 from cptool.methods.settings import AUTO, Settings
 from cptool.model.encoder import Encoder, under
+from cptool.model.features.regression import predicted
 from cptool.model.history.history import History
 from cptool.model.learner import Learner
 from cptool.model.training.fit_record import FitRecord
@@ -118,13 +119,19 @@ class Model:
     def chances(self) -> Chances | None:
         """Of each combination of ids to occur, unless so many do that it says nothing."""
 
+        modes = range(len(self.schema.index))
+
+        def complete(mode: int, nodes: Array) -> None:
+            if features := self.encoder.features.get(mode):
+                counts = self.encoder.counts(mode)
+                cold = features.nodes[counts[features.nodes] == 0]
+                nodes[cold] = predicted(features, counts, nodes[features.nodes], cold)
+
         def find() -> Chances | None:
             if not self._is_telling:
                 return None
             self.settle()
-            return Chances(
-                [*map(self.encoder.counts, range(len(self.schema.index)))], self.presence
-            )
+            return Chances([*map(self.encoder.counts, modes)], self.presence, complete)
 
         return self.derived("chances", find)
 

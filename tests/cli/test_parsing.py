@@ -26,7 +26,7 @@ def test_every_missing_code_counts(cli, table, line):
 
 
 @pytest.mark.parametrize(
-    "command", sorted(set(COMMANDS) - {"explain", "export", "forecast", "plot"})
+    "command", sorted(set(COMMANDS) - {"explain", "export", "forecast", "forget", "plot"})
 )
 def test_no_command_drops_one_of_two_values(cli, command):
     done = cli(command, "--data-dir", "a", "--data-dir=b")

@@ -1,12 +1,13 @@
 """`cptool fit`."""
 
-from cptool.cli.model_options import FitOptions, Save, ScoreOptions, Sources
+from cptool.cli.model_options import FeatureFiles, FitOptions, Save, ScoreOptions, Sources
 from cptool.cli.source_options import ColumnOptions, DataOptions
 
 
 def fit(
     sources: Sources,
     save: Save = None,
+    features: FeatureFiles = None,
     *,
     columns: ColumnOptions,
     model: FitOptions,
@@ -14,7 +15,7 @@ def fit(
     data: DataOptions,
 ) -> None:
     """Fit data at rest, sweeping until converged. The default method is bscp-fit."""
-    from cptool.cli.learning import conclude, fit_source, open_test
+    from cptool.cli.learning import conclude, fit_source, open_test, read_features
     from cptool.data.reading.source import open_source
     from cptool.model.storage import claimed
 
@@ -22,4 +23,5 @@ def fit(
     with claimed(save):
         source = open_source(sources, columns.columns(), data.data_dir, data.mirror)
         test = open_test(score, source.schema, columns, data)
-        conclude(fit_source(source, spec, score.holdout), test, save, score.json)
+        tables = read_features(features, source.schema, columns, data)
+        conclude(fit_source(source, spec, score.holdout, tables), test, save, score.json)

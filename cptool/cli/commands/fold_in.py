@@ -6,17 +6,19 @@ from typing import Annotated
 import typer
 
 from cptool.cli.console import remark
-from cptool.cli.model_options import ModelPath, OwnMethod
+from cptool.cli.model_options import FeatureFiles, ModelPath, OwnMethod
 from cptool.cli.source_options import DataOptions, FormatOptions
 
 
 def fold_in(
     model: ModelPath,
-    source: Annotated[
-        str, typer.Argument(metavar="SOURCE", help="The new nodes' entries.", show_default=False)
-    ],
     mode: Annotated[str, typer.Option(metavar="COL", help="The mode that gets new nodes.")],
     save: Annotated[Path, typer.Option(metavar="MODEL", help="Where to write the model.")],
+    source: Annotated[
+        str | None,
+        typer.Argument(metavar="[SOURCE]", help="The new nodes' entries.", show_default=False),
+    ] = None,
+    features: FeatureFiles = None,
     solver: Annotated[str, typer.Option(help="bayes, lstsq or nnls.")] = "bayes",
     value: Annotated[
         list[str] | None,
@@ -30,6 +32,7 @@ def fold_in(
     """Add new nodes, such as new users, and leave all others as they are."""
     from dataclasses import replace
 
+    from cptool.cli.learning import read_features
     from cptool.data.reading.source import open_source
     from cptool.model.queries.naming import find_mode
     from cptool.model.storage import claimed, load_model, save_model
@@ -39,9 +42,12 @@ def fold_in(
         loaded = load_model(model, method)
         number = find_mode(loaded.encoder, mode)
         schema = replace(loaded.schema, value=tuple(value)) if value else loaded.schema
-        opened = open_source(source, schema.columns(reading.columns()), data.data_dir, data.mirror)
-        rows = folding.with_variables(loaded, opened.all_rows(), schema)
-        folded = folding.fold_in(loaded, rows, number, solver)
+        rows, tables = None, read_features(features, schema, reading, data)
+        if source is not None:
+            columns = schema.columns(reading.columns())
+            opened = open_source(source, columns, data.data_dir, data.mirror)
+            rows = folding.with_variables(loaded, opened.all_rows(), schema)
+        folded = folding.fold_in(loaded, rows, number, solver, tables)
         save_model(loaded, save)
     remark(
         f"Folded {folded.entries:,} entries into {folded.new_nodes:,} new and "

@@ -5,8 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from cptool.cli.console import out as terminal
-from cptool.cli.console import show_table
+from cptool.cli.lists import Labels, Top, show_lists
 from cptool.cli.model_options import Level, ModelPath, Out, OwnMethod, parse_ids
 from cptool.cli.outputs import check_names
 from cptool.cli.source_options import DataOptions, FormatOptions
@@ -28,7 +27,7 @@ def recommend(
     each: Annotated[
         str | None, typer.Option(metavar="COL", help="Recommend for every id of this column.")
     ] = None,
-    top: Annotated[int, typer.Option(help="How many to list.")] = 10,
+    top: Top = 10,
     exclude: Annotated[
         str | None,
         typer.Option(metavar="SOURCE", help="Pairs to leave out, such as the training ratings."),
@@ -40,6 +39,10 @@ def recommend(
     by: Annotated[
         str, typer.Option(help="best: likely to be chosen, and liked. Or mean, lower or upper.")
     ] = "best",
+    among: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Choose only among the ids in this table.")
+    ] = None,
+    labels: Labels = None,
     level: Level = 0.9,
     out: Out = None,
     method: OwnMethod = None,
@@ -49,8 +52,8 @@ def recommend(
 ) -> None:
     """List the best nodes of one mode, with error bars."""
     from cptool.data.columns import Schema
+    from cptool.data.reading.keyed import KeyedReader
     from cptool.data.reading.source import open_source
-    from cptool.data.writing.tables import write_table
     from cptool.model.queries.recommending import Ranking, Recommender
     from cptool.model.storage import load_model
 
@@ -59,13 +62,10 @@ def recommend(
         for block in open_source(str(exclude), columns, data.data_dir, data.mirror).tables():
             yield block.ids
 
-    check_names([model, exclude], data, out)
+    check_names([model, exclude, among, labels], data, out)
     ranking, read = Ranking(top, by, level), excluded if exclude else None
     loaded = load_model(model, method)
-    recommender = Recommender(loaded, mode, parse_ids(given), each, read, exclude_by)
-    tables = recommender.tables(ranking)
-    if out or each or not terminal.is_terminal:
-        write_table(tables, out)
-    else:
-        rows = [row for table in list(tables) for row in table.to_pylist()]
-        show_table(list(rows[0]) if rows else [mode], [list(row.values()) for row in rows])
+    reader = KeyedReader(loaded.encoder.modes, reading.columns(), data.data_dir, data.mirror)
+    ids = parse_ids(given)
+    recommender = Recommender(loaded, mode, ids, each, read, exclude_by, among, labels, reader)
+    show_lists(recommender.tables(ranking), out, many=bool(each))

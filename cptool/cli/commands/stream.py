@@ -10,7 +10,7 @@ import typer
 
 from cptool.cli.alerting import AlertOptions, alerting
 from cptool.cli.console import remark
-from cptool.cli.model_options import ModelOptions, Save, ScoreOptions, Sources
+from cptool.cli.model_options import FeatureFiles, ModelOptions, Save, ScoreOptions, Sources
 from cptool.cli.progress import progress_bar
 from cptool.cli.signals import ENDINGS, handling
 from cptool.cli.source_options import ColumnOptions, DataOptions
@@ -37,6 +37,7 @@ def stream(
     again: Annotated[
         bool, typer.Option("--again", help="Learn even from rows that were read before.")
     ] = False,
+    features: FeatureFiles = None,
     *,
     watch: AlertOptions,
     columns: ColumnOptions,
@@ -45,7 +46,7 @@ def stream(
     data: DataOptions,
 ) -> None:
     """Learn from each entry once, in flat memory. The default method is bscp-plus."""
-    from cptool.cli.learning import conclude, open_test
+    from cptool.cli.learning import conclude, open_test, read_features
     from cptool.data.reading.source import open_source
     from cptool.model.spec import columns_for
     from cptool.model.storage import (
@@ -68,7 +69,8 @@ def stream(
             spec = spec.defaulting_to(DEFAULT_STREAM)
         source = open_source(sources, wanted, data.data_dir, data.mirror)
         test = open_test(score, source.schema, columns, data)
-        run = Stream(source.inputs(), source.schema, spec, resumed, score.holdout, again)
+        tables = read_features(features, source.schema, columns, data)
+        run = Stream(source.inputs(), source.schema, spec, resumed, score.holdout, again, tables)
         with alerting(run, watch, carry_on=bool(resumed)), _stopping_on_signals(run) as received:
             outcome = _run(run, source, save, checkpoint_every)
             if received:

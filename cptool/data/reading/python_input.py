@@ -27,7 +27,7 @@ _WORTH_PANDAS = 100_000
 
 def schema_from_python(X: Any, y: Any = None, time: Sequence[str | int] = ()) -> Schema:
     """Every column of X is a mode, except those in `time`. Several columns of y are variables."""
-    names, columns = _columns(X)
+    names, columns = columns_of(X)
     times = [_place(names, name) for name in time]
     sample = [to_column(columns[place][:100]) for place in times]
     if len(times) > 1 and not holds_dates(sample[:1]):
@@ -47,7 +47,7 @@ def read_python(
     X: Any, y: Any, schema: Schema | None
 ) -> tuple[list[pa.Array], Array | None, Array | None]:
     """The ids, the times and the (n, value columns) values, with NaN for missing."""
-    names, columns = _columns(X)
+    names, columns = columns_of(X)
     schema = schema or Schema(tuple(names))
     index = schema.index
     if y is None and len(columns) > len(index + schema.time):
@@ -125,7 +125,7 @@ def _without_views(column: pa.Array) -> pa.Array:
     return next((column.cast(to) for view, to in plain.items() if column.type == view), column)
 
 
-def _columns(table: Any) -> tuple[list[str], list[Any]]:
+def columns_of(table: Any) -> tuple[list[str], list[Any]]:
     if hasattr(table, "iloc") and table.ndim == 2:
         columns = [table.iloc[:, place] for place in range(table.shape[1])]
         if all(isinstance(name, str) for name in table.columns):
@@ -154,7 +154,7 @@ def _is_times(table: Any) -> bool:
 
 def _value_columns(y: Any) -> tuple[list[str], list[Any]]:
     """Those of a pivot table are named by its ids, whatever their type."""
-    names, columns = _columns(y)
+    names, columns = columns_of(y)
     if hasattr(y, "iloc"):
         counted = set(y.columns) == set(range(len(columns)))
         names = [unnamed(int(name)) if counted else id_text(name) for name in y.columns]

@@ -123,7 +123,7 @@ def open_source(
         raise CptoolError("name a file or a data set")
     if files.count("-") > 1:
         raise CptoolError("standard input can be named only once")
-    datasets = [_dataset_for(name) for name in files]
+    datasets = [dataset_for(name) for name in files]
     for number, dataset in enumerate(datasets):
         if dataset:
             from cptool.data.datasets.preparing import prepared
@@ -142,7 +142,7 @@ def _is_folder(name: str) -> bool:
     return name != "-" and Path(name).is_dir()
 
 
-def _dataset_for(name: str) -> NamedDataset | None:
+def dataset_for(name: str) -> NamedDataset | None:
     """None for a file, which wins over a data set of the same name, or a folder, which does not."""
     if name == "-" or (Path(name).exists() and not Path(name).is_dir()):
         return None

@@ -180,6 +180,11 @@ class BSCPPlus(FullFilter):
         if self.draws:
             self.draws.forget(mode, index)
 
+    def forget(self, mode: int, index: Array) -> None:
+        super().forget(mode, index)
+        if mode == self.variable_mode:
+            self.noise.table.forget(index)
+
     def state(self) -> State:
         draws = self.draws.state() if self.draws else {}
         return super().state() | {"pruned": np.array(self.pruned)} | draws

@@ -1,7 +1,7 @@
 """How many entries each cell is expected to have, from factors or from counts alone."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -17,12 +17,20 @@ class Chances:
     Each table's last row is its average node, which stands in for one that was never seen.
     """
 
-    def __init__(self, counts: Sequence[Array], presence: Presence | None = None) -> None:
+    def __init__(
+        self,
+        counts: Sequence[Array],
+        presence: Presence | None = None,
+        complete: Callable[[int, Array], None] = lambda mode, nodes: None,
+    ) -> None:
+        """`complete` may fill in the factors of a mode's nodes that have no entries."""
         self.personal, self.order = bool(presence and presence.personal), len(counts)
         if presence and self.personal:
             nodes = [
                 it.take(np.arange(len(n))) for it, n in zip(presence.tables, counts, strict=True)
             ]
+            for mode, table in enumerate(nodes):
+                complete(mode, table)
         else:
             nodes = [_popularity(count)[:, None] for count in counts]
         means = [table.mean(axis=0, dtype=float) for table in nodes]

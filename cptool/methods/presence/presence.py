@@ -120,9 +120,8 @@ class Presence:
         solved, _, basis = Side(index, shape, mode).solve(blank, tables, weights, _FOLDING_STEPS)
         tables[mode][nodes] += solved @ basis.T
 
-    def set_nodes(self, mode: int, index: Array, rows: Array | float) -> None:
-        self.tables[mode].grow(int(index.max()) + 1)
-        self.tables[mode].rows[index + 1] = rows
+    def forget(self, mode: int, index: Array) -> None:
+        self.tables[mode].forget(index)
         self._arrays["last"][:] = 0  # it may be one of their directions
 
     def state(self) -> State:

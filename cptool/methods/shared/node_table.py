@@ -50,6 +50,10 @@ class NodeTable:
         """Copies of these nodes' rows, with the unseen row for an index out of range."""
         return self.rows[np.where((index >= 0) & (index < len(self)), index + 1, 0), columns]
 
+    def forget(self, index: Array) -> None:
+        """Give these nodes the row of unseen ids."""
+        self.rows[index[index < len(self)] + 1] = self.rows[0]
+
     def undo_point(self, index: Array) -> Callable[[], None]:
         """A call that puts these nodes back as they are now, and drops any that were added."""
         size = len(self.rows)

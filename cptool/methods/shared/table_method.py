@@ -79,6 +79,9 @@ class TableMethod(Method):
             if wildest > _DWARFS and wildest > _DWARFS * np.abs(learned.value).max():
                 raise Breakdown
 
+    def forget(self, mode: int, index: Array) -> None:
+        self.tables[mode].forget(index)
+
     def undo_point(self, entries: Entries) -> Callable[[], None]:
         shared = {name: array.copy() for name, array in self.shared.items()}
         undos = list(map(NodeTable.undo_point, self.tables, entries.index.T))

@@ -91,7 +91,7 @@ def _parts(view: FactorView, index: Array) -> dict[str, float]:
 def _node(view: FactorView, mode: int, named: Named, neighbours: int, scale: float) -> Node:
     others = view.learned(mode)
     gaps = view.nodes(mode, others.index, False).mean - view.nodes(mode, named.index, False).mean
-    squares = np.einsum("ij,ij->i", gaps @ _metric(view, mode), gaps)
+    squares = np.einsum("ij,ij->i", gaps @ gap_metric(view, mode), gaps)
     distances = scale * np.sqrt(squares.clip(0))
     order = np.argsort(distances, kind="stable")
     nearest = order[others.index[order] != named.index[0]][: max(neighbours, 0)]
@@ -103,7 +103,7 @@ def _node(view: FactorView, mode: int, named: Named, neighbours: int, scale: flo
     )
 
 
-def _metric(view: FactorView, mode: int) -> Array:
+def gap_metric(view: FactorView, mode: int) -> Array:
     """Turns a gap between two nodes into the mean squared gap between their predictions.
 
     Unlike the plain distance, that does not depend on how scale is shared among the modes.

@@ -1,12 +1,14 @@
 """All that a model keeps of the rows that it has learned. It takes about 1 MB at most."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
+
+import numpy as np
 
 from cptool.data.rows import Rows
 from cptool.entries import Array
-from cptool.kernels.tags import KEY
+from cptool.kernels.tags import KEY, VALUE_BITS
 from cptool.model.encoder import under
 from cptool.model.history.bookmarks import Bookmark
 from cptool.model.history.marks import Mark, Matcher
@@ -54,6 +56,30 @@ class History:
         longer = all(rows.get(mark.first, 0) >= mark.rows for mark in other.marks)
         paired = self.sketch.paired(other.sketch, "singles")
         return longer and paired.shared == paired.new.sum()
+
+    def forget(self, cells: Iterable[Array] | None) -> None:
+        """Drop the key of each single row in these cells, given by their hashes, or in any.
+
+        Sums over many rows stay, so that a resumed stream still skips a file that it has learned.
+        """
+        sample = self.sketch.samples["singles"]
+        ends = np.array([key for mark in self.marks for key in (mark.first, mark.last)], np.uint64)
+        keys = np.append(sample.counted()[0], ends)
+        theirs = np.full(len(keys), cells is None)
+        for hashes in cells or ():
+            theirs |= np.isin(keys >> VALUE_BITS, hashes)
+        sample.scramble(theirs[: len(keys) - len(ends)])
+        self.timeline.blur()
+        gone = set(keys[theirs].tolist())
+        self.marks = [
+            mark._replace(
+                # Nothing else tells which file a stopped shuffle was of.
+                first=0 if mark.first in gone and mark.drawn is None else mark.first,
+                last=0 if mark.last in gone else mark.last,
+            )
+            for mark in self.marks
+            if mark.total not in gone
+        ]
 
     def frozen(self) -> "History":
         return copy.deepcopy(self)

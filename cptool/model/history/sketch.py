@@ -42,6 +42,14 @@ class Sample:
             self.restore(keys[:SAMPLE_SIZE], counts[:SAMPLE_SIZE])
         return self._keys, self._counts
 
+    def scramble(self, chosen: Array) -> None:
+        """Put random keys in place of the chosen ones, which keeps the sample's share of all."""
+        keys, counts = map(np.copy, self.counted())
+        rng = np.random.default_rng(int(keys[~chosen].sum()))
+        keys[chosen], counts[chosen] = rng.integers(self.limit, size=chosen.sum(), dtype="u8"), 1
+        order = np.argsort(keys)
+        self.restore(keys[order], counts[order])
+
     def restore(self, keys: Array, counts: Array) -> None:
         self._keys, self._counts, self._waiting, self._waiting_size = keys, counts, [], 0
         self.limit = int(keys[-1]) if len(keys) >= SAMPLE_SIZE else 2**64 - 1

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
 from cptool.data.id_index import id_numbers
 from cptool.data.rows import Rows
@@ -25,6 +26,11 @@ class Tagger:
         cells, tags = _hashed(0, *map(id_numbers, rows.ids), *times), np.empty((4, len(rows)), "u8")
         kernels.tag_kernel()(cells, _words(rows.value), self._carried, tags)
         return replace(rows, tags=tags)
+
+
+def cell_hashes(ids: list[pa.Array]) -> Array:
+    """The part of a key that comes from these ids, in a model with no time."""
+    return _hashed(0, *map(id_numbers, ids)) >> VALUE_BITS
 
 
 def _words(numbers: Array) -> Array:

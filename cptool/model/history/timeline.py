@@ -11,6 +11,7 @@ from cptool.entries import Array
 RECENT_ROWS = 2**15
 MOST_PERIODS = 2**12
 _FINEST = 2.0**-40
+_ROWS_IN_A_BLUR = 32
 
 
 class Periods(NamedTuple):
@@ -37,10 +38,10 @@ class Periods(NamedTuple):
         sums = (np.add.reduceat(column, starts) for column in (self.counts, self.totals))
         return Periods(self.width, self.numbers[starts], *sums)
 
-    def bounded(self) -> "Periods":
+    def bounded(self, most: int = MOST_PERIODS) -> "Periods":
         """Widened, by powers of two, until there are few enough."""
         periods = self
-        while len(periods.numbers) > MOST_PERIODS:
+        while len(periods.numbers) > most:
             ratio = 2 ** max(int(math.log2(np.diff(periods.numbers).min())), 1)
             wider = Periods(ratio * periods.width, periods.numbers // ratio, *periods[2:])
             periods = wider._merged()
@@ -81,6 +82,16 @@ class Timeline:
         self._size += len(keys) + 20  # many small arrays weigh too
         if self._size > 8 * RECENT_ROWS:
             self.recent()
+
+    def blur(self) -> None:
+        """Keep only sums over periods, which have `_ROWS_IN_A_BLUR` or more on average."""
+        time, keys = self.recent()
+        periods = self.periods.plus(time, keys)
+        self.periods = periods.bounded(
+            min(max(periods.counts.sum() // _ROWS_IN_A_BLUR, 2), MOST_PERIODS)
+        )
+        self.horizon = float(time.max(initial=self.horizon))
+        self._times, self._keys = [time[:0]], [keys[:0]]
 
     def recent(self) -> tuple[Array, Array]:
         """The times and keys beyond the horizon, in the order of the keys."""

@@ -51,7 +51,7 @@ def _is_time(encoder: Encoder, name: ModeName) -> bool:
 
 
 def find_nodes(
-    encoder: Encoder, given: Mapping[ModeName, Any]
+    encoder: Encoder, given: Mapping[ModeName, Any], strict: bool = False
 ) -> tuple[dict[int, Named], float | None]:
     """The nodes for an id, or a list of ids, by mode; and the time, if the method reads one."""
     by_mode: dict[int | None, list[Any]] = {}  # two names, such as user and User, may be one mode
@@ -63,28 +63,41 @@ def find_nodes(
         by_mode.setdefault(mode, []).extend(ids)
     if len(times := by_mode.get(None, [])) > 1:
         raise CptoolError("give one time, not several")
-    nodes = {mode: _find(encoder, mode, ids) for mode, ids in by_mode.items() if mode is not None}
+    nodes = {
+        mode: _find(encoder, mode, ids, strict) for mode, ids in by_mode.items() if mode is not None
+    }
     return nodes, parse_time(times[0], encoder.schema) if times else None
 
 
-def _find(encoder: Encoder, mode: int, ids: list[Any]) -> Named:
+def find_known(encoder: Encoder, given: Mapping[ModeName, Any]) -> dict[int, Named]:
+    """Refuses an id that has no node."""
+    nodes, time = find_nodes(encoder, given, strict=True)
+    if time is not None:
+        raise CptoolError("give ids, and no time")
+    return nodes
+
+
+def _find(encoder: Encoder, mode: int, ids: list[Any], strict: bool) -> Named:
     if mode == encoder.time_mode:
         times = np.array([parse_time(time, encoder.schema) for time in ids])
         keys, labels = to_arrow(times), format_times(times, encoder.schema.dates)
     else:
         keys = labels = text_array(map(id_text, ids))
     index = encoder.vocabularies[mode].find(keys)
-    if len(unknown := np.flatnonzero(index < 0)):
+    if len(unknown := np.flatnonzero(~encoder.has_node(mode, index) if strict else index < 0)):
         name, first = encoder.modes[mode], labels[unknown[0]].as_py()
         if mode == encoder.variable_mode:
             variables = ", ".join(encoder.labels(mode).to_pylist())
             raise CptoolError(f"the model has no variable {first!r}; it has {variables}")
         more = f" and {len(unknown) - 1:,} more" if len(unknown) > 1 else ""
+        if strict:
+            raise CptoolError(f"the model has no {name} {first!r}{more}")
         logger.info(f"The model has never seen {name} {first!r}{more}, and answers from its prior.")
     return Named(labels, index)
 
 
-def learned_nodes(encoder: Encoder, mode: int) -> Named:
-    """Every node of a mode that has entries."""
-    index = np.flatnonzero(encoder.counts(mode))
+def learned_nodes(encoder: Encoder, mode: int, described: bool = False) -> Named:
+    """Every node of a mode that has entries; or with `described`, entries or features."""
+    every = np.arange(encoder.shape[mode])
+    index = np.flatnonzero(encoder.has_node(mode, every) if described else encoder.counts(mode))
     return Named(encoder.labels(mode).take(to_arrow(index)), index)

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from cptool.data.arrays import to_arrow
+from cptool.data.reading.keyed import KeyedReader
 from cptool.entries import Array
 from cptool.errors import CptoolError
 from cptool.kernels.top import Struck
@@ -18,6 +19,7 @@ from cptool.model.queries.answers import table_of
 from cptool.model.queries.candidates import Candidates, Contexts
 from cptool.model.queries.choosers import RANKINGS, Chooser
 from cptool.model.queries.exclusions import Excluded, IdReader, find_subject
+from cptool.model.queries.labels import Labels, chosen_among
 from cptool.model.queries.naming import ModeName, Named, find_mode, find_nodes, learned_nodes
 
 _SCORES_AT_ONCE, _LISTS_AT_ONCE = 2**19, 1024
@@ -35,16 +37,23 @@ class Ranking:
         check_level(self.level)
         if self.by not in RANKINGS:
             raise CptoolError(f"cannot rank by {self.by!r}; choose from {', '.join(RANKINGS)}")
-        if self.top < 1:
-            raise CptoolError(f"--top must be at least 1, not {self.top}")
+        check_top(self.top)
+
+
+def check_top(top: int) -> None:
+    if top < 1:
+        raise CptoolError(f"--top must be at least 1, not {top}")
 
 
 def choices_of(model: Model, mode: int) -> Named:
-    return model.derived(("choices", mode), lambda: learned_nodes(model.encoder, mode))
+    return model.derived(("choices", mode), lambda: learned_nodes(model.encoder, mode, True))
 
 
 class Recommender:
-    """Ranks the nodes of `mode` for every combination of the `given` ids and those of `each`."""
+    """Ranks the nodes of `mode` for every combination of the `given` ids and those of `each`.
+
+    `among` and `labels` are what the `reader` takes.
+    """
 
     def __init__(
         self,
@@ -54,16 +63,23 @@ class Recommender:
         each: ModeName | None = None,
         exclude: IdReader | None = None,
         exclude_by: ModeName | None = None,
+        among: Any = None,
+        labels: Any = None,
+        reader: KeyedReader | None = None,
     ) -> None:
         self.model, self.mode = model, find_mode(model.encoder, mode)
         self.given, time = find_nodes(model.encoder, given)
         each_mode = None if each is None else find_mode(model.encoder, each)
         if each_mode is not None:
-            self.given = {each_mode: learned_nodes(model.encoder, each_mode)} | self.given
+            self.given = {each_mode: choices_of(model, each_mode)} | self.given
         if self.mode in self.given:
             name = model.encoder.modes[self.mode]
             raise CptoolError(f"{name} is the mode to recommend, so it cannot be given too")
-        self.choices = choices_of(model, self.mode)
+        reader = reader or KeyedReader(model.encoder.modes)
+        self.choices, self._every = choices_of(model, self.mode), among is None
+        if among is not None:
+            self.choices = chosen_among(model.encoder, self.mode, self.choices, among, reader)
+        self._labels = None if labels is None else Labels(model.encoder, self.mode, labels, reader)
         self.candidates = Candidates(model, self.mode, self.choices.index, list(self.given), time)
         self._excluded = None
         if exclude:
@@ -73,7 +89,7 @@ class Recommender:
 
     def tables(self, ranking: Ranking) -> Iterator[pa.RecordBatch]:
         """The given ids, the choice, its place from 1, and its prediction or an event's score."""
-        chooser = Chooser(self.candidates, ranking.by, ranking.level, every=True)
+        chooser = Chooser(self.candidates, ranking.by, ranking.level, self._every)
         sizes = [len(nodes.index) for nodes in self.given.values()]
         count, width = math.prod(sizes), len(self.choices.index)
         scored = min(ranking.top, width) if chooser.in_bulk else width
@@ -95,4 +111,5 @@ class Recommender:
         keys[modes[self.mode]] = self.choices.labels.take(to_arrow(chosen[row, place]))
         columns = forecast.columns(ranking.level) if forecast else {"score": scores}
         numbers = {name: column[row, place] for name, column in columns.items()}
-        return table_of(keys, {"rank": place + 1} | numbers)
+        table, labels = table_of(keys, {"rank": place + 1} | numbers), self._labels
+        return labels.added_to(table, self.choices.index[chosen[row, place]]) if labels else table

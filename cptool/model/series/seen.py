@@ -44,6 +44,10 @@ class Seen:
             if len(self.series) > MOST_SERIES:
                 self._keep(None)
 
+    def forget(self, mode: int, index: Array) -> None:
+        if self.series is not None:
+            self._keep(self.series[~np.isin(self.series[:, mode], index)])
+
     def state(self) -> dict[str, Array]:
         state = {"times": self.times.rising(), "times_of_first": self.times_of_first.rising()}
         return state if self.series is None else state | {"series": self.series}

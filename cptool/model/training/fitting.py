@@ -6,11 +6,13 @@ from dataclasses import replace
 from functools import partial
 
 from cptool.data.columns import Schema
+from cptool.data.reading.keyed import Keyed
 from cptool.data.rows import Input, Rows
 from cptool.data.spill import Spill
 from cptool.errors import CptoolError
 from cptool.methods.registry import DEFAULT_FIT, DEFAULT_TIME_FIT, METHODS
 from cptool.model.encoder import Encoder
+from cptool.model.features.placing import check_features, describe, place
 from cptool.model.history.history import History
 from cptool.model.history.inputs import Inputs
 from cptool.model.spec import Spec
@@ -26,7 +28,11 @@ PART_SIZE = 2**20
 
 
 def fit_rows(
-    inputs: Sequence[Input], schema: Schema, spec: Spec, holdout: float | None = None
+    inputs: Sequence[Input],
+    schema: Schema,
+    spec: Spec,
+    holdout: float | None = None,
+    features: Sequence[Keyed] = (),
 ) -> Outcome:
     """Read all the rows, fit the spec's method to them, and score those held out."""
     tagged = Inputs(inputs, history := History(), spec.settings().seed)
@@ -35,11 +41,12 @@ def fit_rows(
     spec = replace(spec, method=method_at_rest(spec, schema, batcher.sample))
     tagged.held = 0.0 if spec.kind.timed else holdout or 0.0
     encoder, parts, test = spec.encoder(schema), Parts(), Spill[Rows]() if holdout else None
-    scaling = spec.learner(encoder).scaling  # refuses what does not apply, before reading
+    blank = spec.learner(encoder)  # refuses what does not apply, before reading
+    check_features(features, blank.method, spec.method)
     ones = True
     for chunk in batcher.chunks(PART_SIZE):
         ones = ones and bool((chunk.rows.value == 1).all())
-        scaling.transformed(chunk.rows.value)  # refuses before the fit what the test would after
+        blank.scaling.transformed(chunk.rows.value)  # refuses now what the test would later
         batcher.taken(chunk)
         if len(training := chunk.training):
             parts.append(part := encoder.encode(training))
@@ -50,11 +57,13 @@ def fit_rows(
     if not parts:
         raise CptoolError("there are no entries to learn from")
 
+    describe(encoder, features)
     model = spec.start(encoder, lambda: parts.sample(RANK_SAMPLE, batcher.seed), more_to_come=False)
     refit = partial(spec.learner, encoder, rank=model.rank or 1, device=None, scheduler=None)
     model.ones &= ones
     if not schema.events:
         model.fitted = fit_and_record(model.learner, parts, encoder.shape, refit)
+    place(model)
     outcome = Outcome(model, parts.entries, batcher.skipped)
     with model.learner.timing():
         model.fit_presence(parts)

@@ -1,6 +1,7 @@
 """Folding in: placing nodes of one mode from their entries, with every other node held fixed."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,12 +10,14 @@ import numpy as np
 from cptool.data.arrays import text_array, to_arrow
 from cptool.data.columns import Schema
 from cptool.data.ids import id_text
+from cptool.data.reading.keyed import Keyed
 from cptool.data.rows import Rows
 from cptool.entries import UNSEEN, Array, Cells, Entries
 from cptool.errors import CptoolError
 from cptool.methods.posterior import Gaussians
 from cptool.model.factors.moments import design, drawn_from, multiply
 from cptool.model.factors.view import FactorView
+from cptool.model.features.placing import check_features, describe, place
 from cptool.model.model import Model
 from cptool.model.queries.matching import Matches
 from cptool.model.training.node_solvers import Regression, bayes, least_squares
@@ -30,21 +33,43 @@ class Folded(NamedTuple):
     entries: int
 
 
-def fold_in(model: Model, rows: Rows, mode: int, solver: str = "bayes") -> Folded:
-    """Create or update the nodes of `mode` that the rows name."""
+def fold_in(
+    model: Model,
+    rows: Rows | None,
+    mode: int,
+    solver: str = "bayes",
+    features: Sequence[Keyed] = (),
+) -> Folded:
+    """Create or update the nodes of `mode` that the rows name, and place those with `features`."""
     if solver not in SOLVERS:
         raise CptoolError(f"there is no solver {solver!r}; choose from {', '.join(SOLVERS)}")
-    if model.events:
-        return _fold_in_events(model, rows, mode)
-    view, encoder = FactorView.of(model, "fold-in", still=True), model.encoder
-    if (link := model.scaling.likelihood.link) and solver != "bayes":
-        raise CptoolError(f"a model with a {link} link can fold in only with the solver bayes")
-    with model.changing(_usable(model, rows, mode), learning=False) as entries:
+    if rows is None and not features:
+        raise CptoolError("give the entries of the new ids, or their --features, or both")
+    check_features(features, model.method, model.name)
+    if not model.events:
+        FactorView.of(model, "fold-in", still=True)
+        if (link := model.scaling.likelihood.link) and solver != "bayes":
+            raise CptoolError(f"a model with a {link} link can fold in only with the solver bayes")
+    if rows is not None:
+        model.scaling.transformed((rows := _usable(model, rows, mode)).value)
+    before = model.encoder.shape[mode]
+    if features:
+        place(model, describe(model.encoder, features))
+    known, entries = 0, 0
+    if rows is not None:
+        known, entries = (_fold_events if model.events else _fold_values)(model, rows, mode, solver)
+    return Folded(model.encoder.shape[mode] - before, known, entries)
+
+
+def _fold_values(model: Model, rows: Rows, mode: int, solver: str) -> tuple[int, int]:
+    """How many of the nodes had entries before, and how many entries were folded in."""
+    view, encoder = FactorView.of(model, "fold-in"), model.encoder
+    with model.changing(rows, learning=False) as entries:
         entries = _scaled(model, entries, mode)
         entries = entries[np.argsort(entries.index[:, mode], kind="stable")]
         index, node, counts = np.unique(entries.index[:, mode], False, True, True)
         known = encoder.evidence(mode, index) > 0
-        prior = _prior(view, mode, np.where(known, index, UNSEEN), keep=solver == "bayes")
+        prior = _prior(view, mode, index, known, keep=solver == "bayes")
         problem = _regression(view, entries, mode, node)
         nodes = bayes(problem, prior, model.scaling.likelihood)
         if solver != "bayes":
@@ -56,14 +81,14 @@ def fold_in(model: Model, rows: Rows, mode: int, solver: str = "bayes") -> Folde
         names = map(id_text, [*model.schema.value, *encoder.labels(mode).to_pylist()])
         variables = dict.fromkeys(names)
         encoder.schema = replace(model.schema, value=tuple(variables))
-    return Folded(int((~known).sum()), int(known.sum()), len(entries))
+    return int(known.sum()), len(entries)
 
 
-def _fold_in_events(model: Model, rows: Rows, mode: int) -> Folded:
-    with model.changing(_usable(model, rows, mode), learning=False) as entries:
+def _fold_events(model: Model, rows: Rows, mode: int, solver: str) -> tuple[int, int]:
+    with model.changing(rows, learning=False) as entries:
         known = model.encoder.evidence(mode, np.unique(entries.index[:, mode])) > 0
         model.count_folded(entries.index, mode)
-    return Folded(int((~known).sum()), int(known.sum()), len(entries))
+    return int(known.sum()), len(entries)
 
 
 def with_variables(model: Model, rows: Rows, schema: Schema) -> Rows:
@@ -103,13 +128,15 @@ def _scaled(model: Model, entries: Entries, mode: int) -> Entries:
     return replace(entries, value=model.scaling.forward(entries))
 
 
-def _prior(view: FactorView, mode: int, index: Array, keep: bool) -> Gaussians:
-    """A known node's present belief if it has one to `keep`, and otherwise that of its mode."""
-    prior = view.nodes(mode, index if keep else np.full_like(index, UNSEEN))
-    if known := int((index != UNSEEN).sum()):
+def _prior(view: FactorView, mode: int, index: Array, known: Array, keep: bool) -> Gaussians:
+    """A node's present belief if it has one to `keep`, and otherwise that of its mode."""
+    prior = view.nodes(
+        mode, np.where(view.model.encoder.has_node(mode, index) & keep, index, UNSEEN)
+    )
+    if known.any():
         kept = keep and prior.covariance is not None
         fate = "add these entries to what they know" if kept else "are refitted to these alone"
-        logger.info(f"{known:,} of the ids have nodes already, which {fate}.")
+        logger.info(f"{known.sum():,} of the ids have nodes already, which {fate}.")
     if prior.covariance is not None:
         return prior
     mean, covariance = drawn_from(view.nodes(mode, view.learned(mode).index))

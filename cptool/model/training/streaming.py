@@ -9,12 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from cptool.data.columns import Schema
+from cptool.data.reading.keyed import Keyed
 from cptool.data.rows import Input, Rows
 from cptool.data.spill import Spill
 from cptool.entries import Array, Entries
 from cptool.errors import CptoolError
 from cptool.likelihoods.forecast import Forecast
 from cptool.metrics.registry import Scorer
+from cptool.model.features.placing import check_features, describe, place
 from cptool.model.history.history import History
 from cptool.model.history.inputs import Inputs
 from cptool.model.model import Model
@@ -55,6 +57,8 @@ class Stream:
         The share of entries to test on, and not learn from.
     again
         Whether to learn from rows that the model, or an earlier input, has had.
+    features
+        They place the ids that have no entries by the end of the input.
     """
 
     def __init__(
@@ -65,6 +69,7 @@ class Stream:
         resumed: Model | None = None,
         holdout: float | None = None,
         again: bool = False,
+        features: Sequence[Keyed] = (),
     ) -> None:
         if resumed:
             spec.check_against(resumed)
@@ -76,7 +81,8 @@ class Stream:
         self._inputs.held = 0.0 if kind.timed else holdout or 0.0
         self._batcher = Batcher(self._inputs, self._inputs.rows(), holdout)
         self.model = resumed or start_stream(spec, schema, self._batcher.sample)
-        self.model.history = history
+        self.model.history, self._features = history, features
+        check_features(features, self.model.method, self.model.name)
         self.outcome = Outcome(self.model, scorer=Scorer() if holdout else None)
         self.stopping = False
         """Set it, from a signal handler for one, to end the run at a batch boundary."""
@@ -115,6 +121,9 @@ class Stream:
         self._matches.remark("new entries")
         if not self.model.entries and not self.stopping:
             raise CptoolError("there are no entries to learn from")
+        if not self.stopping:
+            describe(self.model.encoder, self._features)
+            place(self.model)
         if self._test is not None:
             self.outcome.test_on(self._test)
         return self.outcome

@@ -1,0 +1,1 @@
+"""What is known of ids besides their entries, and placing nodes by it."""
