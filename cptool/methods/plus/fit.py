@@ -10,7 +10,7 @@ from cptool.entries import Array, Entries, random_sample
 from cptool.methods.plus import tuning
 from cptool.methods.plus.filter import BSCPPlus
 from cptool.methods.plus.full_filter import review_after
-from cptool.methods.plus.priors import Priors
+from cptool.methods.plus.priors import Priors, presence_features
 from cptool.methods.plus.pruning import start_pruned
 from cptool.methods.plus.sampling import draw, is_unsure, rounds_for
 from cptool.methods.plus.sweeping import SweptMethod, sweeping_nodes
@@ -28,7 +28,7 @@ class BSCPFit(SweptMethod[BSCPPlus]):
         """A generous one, since the learned priors switch off what the data do not need."""
         enough = math.prod(sorted(shape)[:-1])  # for any tensor of this shape
         few = entries < tuning.FEWEST_FOR_HIGH_RANK or enough <= tuning.LOW_RANK
-        costly = sum(shape) > tuning.MOST_NODES_FOR_HIGH_RANK
+        costly = sum(shape) > tuning.MANY_FOR_A_FIT
         return tuning.LOW_RANK if few or costly else tuning.HIGH_RANK
 
     def _fit(self, entries: Entries, shape: tuple[int, ...]) -> None:
@@ -44,9 +44,10 @@ class BSCPFit(SweptMethod[BSCPPlus]):
         filter.next_review = review_after(filter.seen)
         if filter.flat:
             return
+        presence = presence_features(parts, counts, self.settings.seed) if filter.has_biases else {}
         if not filter.has_biases:
             start_pruned(filter, sample)
-        priors, sampled = Priors(filter.factors, counts, self.features), False
+        priors, sampled = Priors(filter.factors, counts, self.features, presence), False
         sizes = tuning.SMALL_ENTRIES, tuning.LARGE_ENTRIES
         tolerance = np.interp(filter.seen, sizes, (tuning.SMALL_TOLERANCE, tuning.LARGE_TOLERANCE))
         with sweeping_nodes(filter, parts, counts, sample, priors.learned) as sweeper:
@@ -56,7 +57,7 @@ class BSCPFit(SweptMethod[BSCPPlus]):
             if not sampled:
                 left = tuning.MOST_SWEEPS - self.sweeps_taken
                 self.sweeps_taken += sweeper.converge(float(tolerance), left)
-        priors.place_unseen()
+        priors.serve_new_nodes()
         if sampled:
             draw(filter, parts, counts, sample, priors)
         filter.pruned = True

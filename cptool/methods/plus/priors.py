@@ -5,9 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cptool.entries import Array
+from cptool.entries import Array, Entries
 from cptool.methods.plus import tuning
 from cptool.methods.plus.full_nodes import FullNodes
+from cptool.methods.presence.alternating import factors_of
+from cptool.methods.presence.presence import is_sparse
+from cptool.methods.presence.search import cost_of
+
+Features = Mapping[int, Array]
+"""For some modes, a row of numbers for each node."""
 
 
 class Prior(NamedTuple):
@@ -43,36 +49,60 @@ class Regression:
         return self.features @ weights.astype(np.float32), explained
 
 
+def presence_features(parts: Sequence[Entries], counts: Sequence[Array], seed: int) -> Features:
+    """Nodes that meet the same partners tend to be alike. Empty if that is unlikely or costly."""
+    modes = [k for k, it in enumerate(counts) if np.count_nonzero(it) >= tuning.PRESENCE_NODES]
+    shape, entries = [len(counts[k]) for k in modes], int(counts[0].sum())
+    costly = (
+        cost_of(entries, len(modes)) > tuning.MOST_FOR_PRESENCE
+        or sum(shape) > tuning.MANY_FOR_A_FIT
+    )
+    if len(modes) < 2 or costly or not is_sparse(entries, shape):
+        return {}
+    index = np.concatenate([part.index[:, modes] for part in parts])
+    tables, _ = factors_of(index, shape, seed, tuning.PRESENCE_WIDTH)
+    # A row's length grows with the node's count, which is better given by itself.
+    directions = (it / (np.linalg.norm(it, axis=1, keepdims=True) + 1e-9) for it in tables)
+    return {
+        mode: np.column_stack([rows, np.log1p(counts[mode], dtype=np.float32)])
+        for mode, rows in zip(modes, directions, strict=True)
+    }
+
+
 class Priors:
-    """`features` has, for some modes, a row of numbers for each node."""
+    """Nodes with entries are informed by both kinds of features, and the rest by those `given`."""
 
     def __init__(
-        self, factors: FullNodes, counts: Sequence[Array], features: Mapping[int, Array]
+        self, factors: FullNodes, counts: Sequence[Array], given: Features, presence: Features
     ) -> None:
         self.factors, self.seen = factors, [np.flatnonzero(count) for count in counts]
-        self.regressions = {
-            mode: Regression(rows, self.seen[mode])
-            for mode, rows in features.items()
-            if len(self.seen[mode]) >= tuning.FEWEST_NODES
+        self._informing, self._placing = (
+            self._regressions(given, presence),
+            self._regressions(given),
+        )
+
+    def _regressions(self, *kinds: Features) -> dict[int, Regression]:
+        return {
+            mode: Regression(np.hstack(columns), seen)
+            for mode, seen in enumerate(self.seen)
+            if (columns := [kind[mode] for kind in kinds if mode in kind])
+            and len(seen) >= tuning.FEWEST_NODES
         }
-        self.shifts: dict[int, Array] = {}
 
     def _means(self, mode: int) -> Array:
         return self.factors.rows[mode][self.seen[mode] + 1, : self.factors.size].astype(float)
 
     def learned(self, mode: int) -> Prior | None:
         """The best for nodes that are Gaussians, unless they are too few to tell."""
-        if not (found := self.factors.learned_prior(mode)):
-            return None
-        if mode not in self.regressions:
-            return Prior(*found)
-        mean, covariance = found
-        count = len(self.seen[mode])
-        blend = count / (count + tuning.STARTING_PRIOR_NODES)
-        self.shifts[mode], explained = self.regressions[mode].fit(
-            self._means(mode), covariance / blend
-        )
-        return Prior(mean, covariance - blend * explained, self.shifts[mode])
+        found = self.factors.learned_prior(mode)
+        return found and self._informed(mode, Prior(*found), self._informing.get(mode))
+
+    def _informed(self, mode: int, prior: Prior, regression: Regression | None) -> Prior:
+        if regression is None:
+            return prior
+        share = len(self.seen[mode]) / (len(self.seen[mode]) + tuning.STARTING_PRIOR_NODES)
+        shifts, explained = regression.fit(self._means(mode), prior.covariance / share)
+        return Prior(prior.mean, prior.covariance - share * explained, shifts)
 
     def drawn(self, mode: int, rng: np.random.Generator) -> Prior:
         """A draw, given nodes that are points."""
@@ -82,8 +112,9 @@ class Priors:
         full = count >= tuning.NODES_PER_FULL_COLUMN * size
         weight = size if full else tuning.DRAWN_PRIOR_NODES
         scatter += weight * tuning.DRAWN_VARIANCE * np.eye(size)
-        if mode in self.regressions:
-            self.shifts[mode], explained = self.regressions[mode].fit(points, scatter / count)
+        shifts = None
+        if regression := self._informing.get(mode):
+            shifts, explained = regression.fit(points, scatter / count)
             scatter -= count * explained
         # Bartlett's draw of a Wishart precision, or of its diagonal alone.
         root = np.diag(np.sqrt(rng.chisquare(count + weight - 1 - full * np.arange(size))))
@@ -97,12 +128,20 @@ class Priors:
         start = self.factors.starting_prior(mode)[0] + rng.standard_normal(size)
         centre += spread @ rng.standard_normal(size) / np.sqrt(count)
         mean = start + np.linalg.solve(np.eye(size) + covariance / count, centre - start)
-        return Prior(mean, covariance, self.shifts.get(mode))
+        return Prior(mean, covariance, shifts)
 
-    def place_unseen(self) -> None:
-        """Give the nodes that have only features the prior that follows from those."""
-        for mode, shifts in self.shifts.items():
-            blocks = self.factors.blocks(self.factors.rows[mode])
-            unseen = np.delete(np.arange(len(shifts)), self.seen[mode])
-            blocks[unseen + 1] = blocks[0]
-            blocks[unseen + 1, 0] += shifts[unseen]
+    def serve_new_nodes(self) -> None:
+        """Give ids to come a prior without features, and place those that have only features."""
+        factors = self.factors
+        for mode in self._informing:
+            blocks, seen = factors.blocks(factors.rows[mode]), self.seen[mode]
+            unseen = np.delete(np.arange(len(blocks) - 1), seen)
+            blocks[unseen + 1] = 0
+            found = factors.learned_prior(mode)
+            assert found
+            factors.set_prior(mode, *found, 0)
+            if len(unseen) and mode in self._placing:
+                for _ in range(tuning.PLACING_ROUNDS):
+                    prior = self._informed(mode, Prior(*found), self._placing[mode])
+                blocks[unseen + 1, 0] = prior.mean + np.asarray(prior.shifts)[unseen]
+                blocks[unseen + 1, 1:] = prior.covariance

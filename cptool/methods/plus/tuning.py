@@ -52,7 +52,7 @@ LARGE_ENTRIES = 1_000_000  # from here the large one holds; between them it is i
 HIGH_RANK = 23  # of a fit that is given none: it fills its vectors, and 31 gains under 0.5%
 LOW_RANK = 11  # where that is more than is needed: it shares the kernels of rank 10
 FEWEST_FOR_HIGH_RANK = 1000  # entries: fewer keep only a few components alive
-MOST_NODES_FOR_HIGH_RANK = 200_000  # at which their covariances take 500 MB
+MANY_FOR_A_FIT = 200_000  # nodes, whose covariances take 500 MB at the high rank
 
 FEWEST_MODES_TO_SAMPLE = 3  # on a matrix, sweeps predict as well
 FEWEST_TO_SAMPLE = 500  # entries: with fewer the draws explain the noise too
@@ -72,6 +72,10 @@ DRAWN_PRIOR_NODES = 2  # its weight: small, so that even three nodes overrule it
 NODES_PER_FULL_COLUMN = 10  # with fewer nodes for each column, a drawn covariance is diagonal
 
 STARTING_RIDGE = 100.0  # of a feature, in nodes: it soon moves to what the feature is worth
+PLACING_ROUNDS = 5  # for the ridges that place nodes without entries to settle
+PRESENCE_WIDTH = 64  # factors of which cells occur, as features: twice as many gain under 0.1%
+PRESENCE_NODES = 100  # in a smaller mode, such features gain nothing
+MOST_FOR_PRESENCE = 12_000_000  # entries of a matrix: more would no longer fit in flat memory
 LEAST_RIDGE = 0.1  # keeps features that repeat each other solvable
 
 SPARE_COMPONENTS = 5  # of a start without biases: with none, sparse tensors end in poor optima

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from cptool.entries import Entries
+from cptool.entries import Cells, Entries
+from cptool.methods.plus import tuning
 from cptool.methods.plus.fit import BSCPFit
 from cptool.metrics.pointwise import rmse
 from tests.planted import learner
@@ -31,3 +32,18 @@ def test_features_place_new_items_and_useless_ones_cost_next_to_nothing(order):
     assert known < 0.97 * plain[0]
     assert new < 0.6 * plain[1]
     assert errors(order, lambda traits, noise: {1: noise})[0] < 1.005 * plain[0]
+
+
+def test_who_meets_whom_informs_the_values_and_new_ids_keep_a_wide_prior(monkeypatch):
+    rng = np.random.default_rng(0)
+    users, items = rng.normal(size=(2, 400, 2))
+    index = np.argwhere(users @ items.T + rng.gumbel(size=(400, 400)) > 4)
+    value = users[index[:, 0], 0] + items[index[:, 1], 1] + 2 * rng.normal(size=len(index))
+    entries, found = Entries(index=index, value=value)[rng.permutation(len(index))], []
+    for least in (tuning.PRESENCE_NODES, 10**6):
+        monkeypatch.setattr(tuning, "PRESENCE_NODES", least)
+        (method := learner(BSCPFit, 2)).fit(entries[3000:])
+        new = method.predict(Cells(index=np.array([[-1, -1]]))).std.item()
+        found.append((rmse(entries.value[:3000], method.predict(entries[:3000]).mean), new))
+    assert found[0][0] < 0.995 * found[1][0]
+    assert 1 < found[0][1] / entries.value.std() < 1.1
