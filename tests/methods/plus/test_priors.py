@@ -46,4 +46,4 @@ def test_who_meets_whom_informs_the_values_and_new_ids_keep_a_wide_prior(monkeyp
         new = method.predict(Cells(index=np.array([[-1, -1]]))).std.item()
         found.append((rmse(entries.value[:3000], method.predict(entries[:3000]).mean), new))
     assert found[0][0] < 0.995 * found[1][0]
-    assert 1 < found[0][1] / entries.value.std() < 1.1
+    assert found[0][1] == pytest.approx(6**0.5, rel=0.1)  # with features it would be about 2.1
