@@ -49,7 +49,9 @@ class Ranges:
     def _changed(self) -> None:
         self._ends: dict[int, tuple[float, float, float, float]] = {}
         self._limits: Array | None = None
+        self._own_limits: dict[int, Limits] = {}
         self._watched: list[float] = self._watch[:, FROM].tolist()
+        _, _, self.free_from, self.free_to = self._find_ends(0)  # the first variable's, at hand
 
     def _find_ends(self, variable: int) -> tuple[float, float, float, float]:
         """Between the first two a value is no outlier, and between the others a mean is free."""
@@ -91,7 +93,10 @@ class Ranges:
         _, _, low, high = self._ends.get(variable) or self._find_ends(variable)
         if low < mean < high:
             return mean
-        return Limits(*self._limit_table()[:, variable].tolist()).mean_of_one(mean)
+        table = self._limit_table()
+        if variable not in self._own_limits:
+            self._own_limits[variable] = Limits(*table[:, variable].tolist())
+        return self._own_limits[variable].mean_of_one(mean)
 
     def _caught_up(self) -> Array:
         if self._waiting:
@@ -212,9 +217,9 @@ class Ranges:
 
     def _limit_table(self) -> Array:
         """A column of `Limits` for each variable, for one that is unseen, and for them all."""
-        rows = self._caught_up().T
-        if self._limits is not None:
+        if self._limits is not None and not self._waiting:
             return self._limits
+        rows = self._caught_up().T
         count, low, high = rows[COUNT], rows[LOW], rows[HIGH]
         piled = (rows[[AT_LOW, AT_HIGH]] >= np.maximum(_PILE, _PILED_SHARE * count)) & (low < high)
         if self._timed:  # a trend in whole numbers piles up too, but at an end that is new

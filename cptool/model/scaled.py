@@ -162,9 +162,12 @@ class Scaled:
 
     def predict_one(self, index: list[int]) -> float:
         """The mean of one cell, in a model with no time."""
-        scaling, variable, overall = self.scaling, 0, self.scaling.overall
+        scaling = self.scaling
+        overall, ranges, variable = scaling.overall, scaling.ranges, 0
         if self._plain:
             mean = overall.centre + overall.scale * self.method.predict_one(index)
+            if ranges is None or ranges.free_from < mean < ranges.free_to:
+                return mean
         else:
             variables, transform = scaling.variables, scaling.transform
             variable = index[variables.mode] if variables else 0
@@ -172,7 +175,6 @@ class Scaled:
             if not units or scaling.likelihood.link or (transform.name and not transform.averages):
                 return float(self.predict(Cells(index=np.array([index])), False).mean[0])
             mean = self._mean_of_one(index, *units)
-        ranges = scaling.ranges
         return ranges.limited_mean(mean, variable) if ranges and scaling.limited else mean
 
     def _mean_of_one(self, index: list[int], centre: float, scale: float) -> float:

@@ -1,15 +1,20 @@
 """bscp-plus: one pass, with full covariances, biases and priors learned along the way."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
+from operator import contains
 from statistics import NormalDist
 
 import numpy as np
 
 from cptool.entries import Array, Cells, Entries, Prediction
-from cptool.kernels.compiler import Kernel
-from cptool.kernels.plus.arguments import Batch
-from cptool.kernels.plus.filter import filter_kernel, one_entry_kernel, one_mean_kernel
+from cptool.kernels.plus.arguments import Batch, Nodes, Noise
+from cptool.kernels.plus.filter import (
+    filter_kernel,
+    moments_kernel,
+    one_entry_kernel,
+    one_mean_kernel,
+)
 from cptool.methods.contract import State
 from cptool.methods.plus import tuning
 from cptool.methods.plus.draws import Draws
@@ -27,6 +32,24 @@ def _factor_shares(nodes: list[int], entries: int) -> Array:
     return np.where(thin, tuning.THIN_VARIANCE, 1)
 
 
+class _OneEntry:
+    """The kernels' arguments for a single entry, which take longer to make than it to learn."""
+
+    def __init__(self, order: int) -> None:
+        self.cells, self.scores = np.zeros((1, order), np.int32), np.zeros((1, 2), np.float32)
+        self.value, self.variance = np.zeros(1), np.zeros(1)
+        self.tables: tuple[Array, ...] = ()
+
+    def aim(self, nodes: Nodes, noise: Noise, batch_size: int) -> None:
+        batch = Batch(self.cells, self.value, np.empty(0), np.zeros(1, np.int32), self.scores)
+        self.tables, self.arguments, self.batch_size = (
+            nodes.tables,
+            (nodes, noise, batch),
+            batch_size,
+        )
+        self.known = [range(len(rows) - 1) for rows in nodes.tables]
+
+
 class BSCPPlus(FullFilter):
     """See docs/bscp-plus.md for the derivation."""
 
@@ -39,9 +62,7 @@ class BSCPPlus(FullFilter):
         self.pruned = False
         """Whether a fit has switched off the components that it had too little data for."""
         self.draws: Draws | None = None
-        index, visits = np.zeros((1, order), np.int32), np.zeros(1, np.int32)
-        value, scores = np.zeros(1), np.zeros((1, 2), np.float32)
-        self._one = Batch(cells=index, value=value, time=np.empty(0), visits=visits, scores=scores)
+        self._one = _OneEntry(order)
 
     def _learn(self, entries: Entries, shape: tuple[int, ...]) -> Prediction:
         if not (draws := self.draws):
@@ -93,22 +114,23 @@ class BSCPPlus(FullFilter):
             covariance[:-1, :-1] *= share / tuning.HELD_BACK
             factors.swap_prior(mode, mean, covariance, tuning.JITTER * share**0.5)
 
-    def _filter(self, batch: Batch, build: Callable[[int, int], Kernel] = filter_kernel) -> None:
+    def _filter(self, batch: Batch) -> None:
         # Nodes explore only in the first batch. Later, in a sorted file, they would drift away
         # from the partners that they will not meet again.
-        kernel = build(self.factors.order, self.factors.width)
+        kernel = filter_kernel(self.order, self.factors.width)
         kernel(self.factors.for_kernel(), self._kernel_noise(), batch, self.seen, self.batch_size)
 
     def learn_one(self, index: list[int], value: float) -> Array:
         """Without the work of a batch, unless the entry needs a new node or a review is due."""
-        usual = not (self.flat or self.draws) and 0 < self.seen < self.next_review - 1
-        for mode, rows in enumerate(self.factors.rows):
-            usual = usual and 0 <= index[mode] < len(rows) - 1
-        if not usual:
+        factors, one = self.factors, self._one
+        if self.flat or self.draws or not 0 < self.seen < self.next_review - 1:
             return np.array(super().learn_one(index, value))
-        one = self._one
+        if one.tables is not factors.rows:  # they are replaced whenever the nodes or the noise grow
+            one.aim(factors.for_kernel(), self._kernel_noise(), self.batch_size)
+        if not all(map(contains, one.known, index)):
+            return np.array(super().learn_one(index, value))
         one.cells[0], one.value[0] = index, value
-        self._filter(one, one_entry_kernel)
+        one_entry_kernel(self.order, factors.width)(*one.arguments, self.seen, one.batch_size)
         self.seen += 1
         return one.scores
 
@@ -120,6 +142,15 @@ class BSCPPlus(FullFilter):
             factors.rows, tuple(index), factors.size
         )
         return mean
+
+    def score_one(self, index: list[int]) -> tuple[float, float]:
+        if self.draws:
+            return super().score_one(index)
+        factors, one = self.factors, self._one
+        one.cells[0] = index
+        kernel = moments_kernel(self.order, factors.width)
+        kernel(factors.rows, one.cells, factors.size, one.value, one.variance)
+        return one.value.item(), self.noise.variance_of_one(index, one.variance.item())
 
     def _review(self) -> None:
         if self.pruned:

@@ -93,3 +93,9 @@ class NoiseLevels:
         variance += self.variances()[rows]
         variance *= self.table.rows[rows, STRETCH]
         return Prediction(mean, variance)
+
+    def variance_of_one(self, index: list[int], variance: float) -> float:
+        """As `prediction`, for one cell."""
+        own = 0 if self.variable_mode < 0 else index[self.variable_mode] + 1
+        level: list[float] = self.table.rows[own if own <= len(self.table) else 0].tolist()
+        return (variance + level[SETTLED]) * level[STRETCH]
