@@ -30,7 +30,7 @@ COMMANDS = (
     ),
     *("explain", "export", "info", "download", "prepare", "bench", "plot"),
 )
-_OBJECTS_BETWEEN_COLLECTIONS = 1_500_000
+_OBJECTS_BETWEEN_COLLECTIONS = 4_000_000  # more than a first run compiles with
 
 
 def make_app(arguments: list[str]) -> typer.Typer:

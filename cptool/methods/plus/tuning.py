@@ -18,7 +18,7 @@ PROBIT_SPREAD = 1.2  # the deviation of a new cell's score, noise included, unde
 
 FIRST_REVIEW = 500  # entries: a sooner review would learn the priors from next to nothing
 EARLY_GROWTH = 0.5  # of the stream between reviews, while priors move most and cost least
-EARLY_ENTRIES = 30_000  # where that ends: later gives fresher priors, but costs speed
+EARLY_ENTRIES = 2000  # where that ends: later gives fresher priors, but costs speed
 GROWTH = 1.0  # between later reviews, each of which inverts every node's covariance
 LATE_ENTRIES = 200_000  # where reviews thin out again, for speed
 LATE_GROWTH = 2.0  # between reviews from then on, when the priors hardly move
