@@ -30,7 +30,7 @@ COMMANDS = (
     ),
     *("explain", "export", "info", "download", "prepare", "bench", "plot"),
 )
-_OBJECTS_BETWEEN_COLLECTIONS = 4_000_000  # more than a first run compiles with
+_OBJECTS_BETWEEN_COLLECTIONS = 300_000
 
 
 def make_app(arguments: list[str]) -> typer.Typer:
