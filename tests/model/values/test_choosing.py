@@ -118,3 +118,12 @@ def test_series_of_different_sizes_get_their_own_scales(kind, tmp_path):
     )
     lower, upper = model.predict_interval(where[:1].assign(what="never seen"))
     assert lower.item() < 0.05 < 3000 < upper.item()
+
+
+@pytest.mark.parametrize("size", [1, 1000], ids=["one scale", "series"])
+def test_single_rows_under_a_root_get_the_means_of_a_batch(size):
+    values = PLAYS * np.where(X.place == X.place[0], size, 1)
+    model = cptool.BSCPPlus(rank=3, root=4).partial_fit(X, values)
+    assert (chosen(model).series is None) == (size == 1)
+    rows = [*X[:200].to_numpy().tolist(), ["never", "seen", X.place[0]]]
+    np.testing.assert_allclose([*map(model.predict_one, rows)], model.predict(rows), rtol=1e-6)
