@@ -71,15 +71,15 @@ class History:
         sample.scramble(theirs[: len(keys) - len(ends)])
         self.timeline.blur()
         gone = set(keys[theirs].tolist())
-        self.marks = [
+        self.marks = {
             mark._replace(
                 # Nothing else tells which file a stopped shuffle was of.
                 first=0 if mark.first in gone and mark.drawn is None else mark.first,
                 last=0 if mark.last in gone else mark.last,
-            )
+            ): None
             for mark in self.marks
             if mark.total not in gone
-        ]
+        }
 
     def frozen(self) -> "History":
         return copy.deepcopy(self)
