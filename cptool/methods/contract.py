@@ -52,6 +52,8 @@ class Method(ABC):
     bears_sorted_ids: ClassVar[bool] = False
     """Whether `stream` may give it a file that is sorted by an id, unshuffled."""
     sweeps_taken = 0
+    tested: tuple[Array, Prediction] | None = None
+    """Values that a fit also predicted without them, and those predictions."""
     tool_seconds: float | None = None
     """For a wrapper of another tool: that tool's own training time, which `bench` then reports."""
 

@@ -126,10 +126,11 @@ class Scaled:
 
     def _left_out(self, entries: Entries) -> tuple[Array, Array, Array]:
         """The level, deviation and residual that each fitted entry would have had unseen."""
-        (mean, variance), overall = self.method.predict(entries), self.scaling.overall
-        kept, std = 1 - self.online.leverage(entries), np.sqrt(np.asarray(variance))
-        error = (entries.value - mean) / kept
-        level = overall.centre + overall.scale * (entries.value - error)
+        tested, overall = self.method.tested, self.scaling.overall
+        value, (mean, variance) = tested or (entries.value, self.method.predict(entries))
+        kept = 1 if tested else 1 - self.online.leverage(entries)
+        error, std = (value - mean) / kept, np.sqrt(np.asarray(variance))
+        level = overall.centre + overall.scale * (value - error)
         return level, overall.scale * std, error * np.sqrt(kept * (2 - kept)) / std
 
     def _stream(self, parts: Sequence[Entries]) -> None:

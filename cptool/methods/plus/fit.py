@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cptool.entries import Array, Entries, random_sample
+from cptool.entries import Array, Entries, Prediction, random_sample
 from cptool.methods.plus import tuning
 from cptool.methods.plus.filter import BSCPPlus
 from cptool.methods.plus.full_filter import review_after
@@ -35,6 +35,9 @@ class BSCPFit(SweptMethod[BSCPPlus]):
         self.fit_parts([entries])
 
     def fit_parts(self, parts: Sequence[Entries]) -> None:
+        self._sweep(parts)
+
+    def _sweep(self, parts: Sequence[Entries], pilot_rounds: int = 0) -> None:
         """The filter gives a start from a sample."""
         counts, filter = self._count(parts), self.filter
         filter.grow(tuple(map(len, counts)))
@@ -51,16 +54,28 @@ class BSCPFit(SweptMethod[BSCPPlus]):
         sizes = tuning.SMALL_ENTRIES, tuning.LARGE_ENTRIES
         tolerance = np.interp(filter.seen, sizes, (tuning.SMALL_TOLERANCE, tuning.LARGE_TOLERANCE))
         with sweeping_nodes(filter, parts, counts, sample, priors.learned) as sweeper:
-            if self._may_sample(counts):
+            if pilot_rounds or self._may_sample(counts):
                 self.sweeps_taken = sweeper.converge(tuning.SAMPLING_TOLERANCE, tuning.MOST_SWEEPS)
-                sampled = is_unsure(filter, sample)
+                sampled = bool(pilot_rounds) or is_unsure(filter, sample)
             if not sampled:
                 left = tuning.MOST_SWEEPS - self.sweeps_taken
                 self.sweeps_taken += sweeper.converge(float(tolerance), left)
         priors.serve_new_nodes()
-        if sampled:
-            draw(filter, parts, counts, sample, priors)
         filter.pruned = True
+        if sampled:
+            draw(filter, Entries.join(parts), counts, priors, pilot_rounds or rounds_for(counts))
+        if sampled and not pilot_rounds:
+            self._calibrate(sample, int(rounds_for(counts) * tuning.PILOT_ROUNDS))
+
+    def _calibrate(self, sample: Entries, rounds: int) -> None:
+        """By a short fit to most entries: draws follow their own too closely to be judged so."""
+        held = sample[: min(int(len(sample) * tuning.PILOT_HELD), tuning.MOST_HELD)]
+        pilot = type(self)(self.order, self.settings, self.variable_mode)
+        pilot.features = self.features
+        pilot._sweep([sample[len(held) :]], max(rounds, 2 * tuning.DRAWS))
+        mean, variance = pilot.predict(held)
+        self.filter.noise.cover(held.index, np.square(held.value - mean) / variance)
+        self.tested = held.value, Prediction(mean, variance)
 
     def _may_sample(self, counts: list[Array]) -> bool:
         """Plain CP is read for its factors, and a link leaves no room for the draws' correction."""

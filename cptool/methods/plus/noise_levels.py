@@ -65,9 +65,7 @@ class NoiseLevels:
         rows = self.table.rows
         rows[:, SETTLED], rows[:, MISFIT] = variances, rows[:, COUNT] * variances
 
-    def calibrate(
-        self, levels: Array, error: Array, variance: Array, only_wider: bool = False
-    ) -> None:
+    def calibrate(self, levels: Array, error: Array, variance: Array) -> None:
         """Make intervals cover, from fitted entries: each is scored as if it had been left out."""
         noise = self.variances()[levels]
         left_out = np.maximum(noise - variance, tuning.LEAST_LEFT_OUT_NOISE * noise)
@@ -76,8 +74,16 @@ class NoiseLevels:
             own = squared_scores[levels == level]
             enough = len(own) >= tuning.FEWEST_TO_CALIBRATE
             stretch = np.quantile(own, COVERAGE) / COVERED_SQUARE if enough else 1
-            least = row[STRETCH] if only_wider else LEAST_STRETCH
-            row[STRETCH], row[SCORED] = max(stretch, least), len(own)
+            row[STRETCH], row[SCORED] = max(stretch, LEAST_STRETCH), len(own)
+
+    def cover(self, index: Array, squared_scores: Array) -> None:
+        """Make intervals cover, from unseen entries' squared errors over their variances."""
+        levels, stretches = self.rows_of(index), self.table.rows[:, STRETCH]
+        for level in range(len(stretches)):
+            own = squared_scores[np.broadcast_to(levels == level, len(index))]
+            own = own if len(own) >= tuning.FEWEST_TO_CALIBRATE else squared_scores
+            stretch = stretches[level] * np.quantile(own, COVERAGE) / COVERED_SQUARE
+            stretches[level] = max(stretch, LEAST_STRETCH)
 
     def leverage(self, index: Array, variance: Array) -> Array:
         """The variance of f over that of the noise, from that of a `prediction`."""

@@ -44,14 +44,10 @@ def is_unsure(filter: BSCPPlus, sample: Entries) -> bool:
 
 
 def draw(
-    filter: BSCPPlus,
-    parts: Sequence[Entries],
-    counts: Sequence[Array],
-    sample: Entries,
-    priors: Priors,
+    filter: BSCPPlus, entries: Entries, counts: Sequence[Array], priors: Priors, rounds: int
 ) -> None:
     """Give the filter draws, and the noise that goes with them. Its nodes stay as they are."""
-    factors, noise, rounds = filter.factors, filter.noise, rounds_for(counts)
+    factors, noise = filter.factors, filter.noise
     swept = {name: array.copy() for name, array in factors.state().items()}
     swept_noise, rng = noise.variances().copy(), np.random.default_rng(factors.seed)
     kept = np.linspace(rounds * tuning.BURN_IN, rounds - 1, tuning.DRAWS).astype(int).tolist()
@@ -67,7 +63,7 @@ def draw(
         shifts = shifts @ (DRAW_NOISE * np.linalg.cholesky(prior.covariance).T).astype(np.float32)
         return prior._replace(shifts=shifts if prior.shifts is None else shifts + prior.shifts)
 
-    with sweeping_nodes(filter, parts, counts, sample, shaken_prior, DRAW_STRIDE) as sweeper:
+    with sweeping_nodes(filter, [entries], counts, entries, shaken_prior, DRAW_STRIDE) as sweeper:
         noises = swept_noise[sweeper.levels]
         for number in range(rounds):
             noises = sweeper.sweep(noises, key=int(rng.integers(1, 2**62)))
@@ -81,10 +77,6 @@ def draw(
     noise.settle(share * swept_noise + (1 - share) * drawn_noise)
     weights = np.append(share, np.full(len(kept), (1 - share) / len(kept)))
     filter.draws = Draws(tables, weights, factors.size, filter.seen)
-    index, value = sweeper.watched.index, sweeper.watched.value
-    error, spread = value - filter.moments(index, False)[0], filter.draws.moments(index)[1]
-    # Draws that pass through every reading cannot show that narrower intervals would do.
-    noise.calibrate(sweeper.watched_levels, error, spread, only_wider=True)
 
 
 def _keep(factors: FullNodes, tables: list[Array], place: int) -> None:

@@ -98,13 +98,10 @@ class Sweeper:
     solve: Callable[[int, Array], None]
     watched: Entries
 
-    @property
-    def watched_levels(self) -> Array:
-        return self.levels[self.watched.index[:, self.noise_mode] + 1]
-
     def converge(self, tolerance: float, most: int) -> int:
         """Sweep until predictions move by less than `tolerance` noise deviations, and count."""
-        factors, noise, levels = self.method.factors, self.method.noise, self.watched_levels
+        factors, noise = self.method.factors, self.method.noise
+        levels = self.levels[self.watched.index[:, self.noise_mode] + 1]
         before, _ = factors.moments(self.modes, self.watched.index, False)
         noises, taken = noise.variances()[self.levels], 0
         while taken < (self.method.settings.sweeps or most):
