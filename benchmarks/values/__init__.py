@@ -9,6 +9,7 @@ outlier, one value is 1,000 times the largest, in ten seeds. The Hangzhou days a
 """
 
 import logging
+import traceback
 from collections.abc import Iterator
 
 from benchmarks.harness import Bench, NotSupplied, Row
@@ -24,3 +25,6 @@ def run(bench: Bench) -> Iterator[Row]:
                     yield {"case": name} | row
             except NotSupplied as reason:
                 yield {"case": name, "met": f"skipped: {reason}"}
+            except Exception as error:  # the other cases take too long to lose
+                traceback.print_exc()
+                yield {"case": name, "met": f"NO: {type(error).__name__}"}
