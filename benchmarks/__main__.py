@@ -19,7 +19,7 @@ from cptool.cli.console import cell_text, remark
 from cptool.files import replacing
 
 HERE = Path(__file__).parent
-SUITES = ["targets", "sweep", "accuracy", "factors", "values", "faults"]
+SUITES = ["targets", "sweep", "accuracy", "factors", "values", "faults", "recommending"]
 ON_REQUEST = ["constants"]  # it takes too long to run by default
 
 

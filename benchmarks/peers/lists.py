@@ -1,6 +1,7 @@
 """Peers that rank items from which cells occur, whatever their values."""
 
 from abc import abstractmethod
+from typing import Any
 
 import numpy as np
 from scipy.linalg import inv
@@ -44,16 +45,17 @@ class Implicit(_Ranker):
     regularization = 40.0
     alpha = 2.0
 
-    def _train(self, present: csr_matrix) -> None:
+    @classmethod
+    def model(cls, seed: int, factors: int | None = None, sweeps: int | None = None) -> Any:
         from implicit.cpu.als import AlternatingLeastSquares
 
-        settings = self.settings
-        self._model = AlternatingLeastSquares(
-            *(self.factors, self.regularization, self.alpha),
-            iterations=settings.sweeps or 15,
-            num_threads=1,
-            random_state=settings.seed,
+        settings = factors or cls.factors, cls.regularization, cls.alpha
+        return AlternatingLeastSquares(
+            *settings, iterations=sweeps or 15, num_threads=1, random_state=seed
         )
+
+    def _train(self, present: csr_matrix) -> None:
+        self._model = self.model(self.settings.seed, sweeps=self.settings.sweeps)
         with self._training():
             self._model.fit(present, show_progress=False)
 

@@ -51,6 +51,7 @@ def _calls(name: str, data: Input, X: pd.DataFrame, y: np.ndarray, scratch: Path
         "save": (lambda: model.save(path), *writing),
         "load": (lambda: cptool.load(path), *reading),
         "recommend": (lambda: model.recommend("b", {"a": first["a"], **when}), *copying),
+        "similar": (lambda: model.similar({"a": first["a"]}), *copying),
         "explain": (lambda: model.explain(first), *copying),
         "factors": (lambda: model.factors("a"), *copying),
         "to_tensorly": (model.to_tensorly, *copying),
@@ -60,6 +61,8 @@ def _calls(name: str, data: Input, X: pd.DataFrame, y: np.ndarray, scratch: Path
         calls["partial_fit"] = (lambda: model.partial_fit(now, y), *numbering(X))
         pairs = list(zip(singles, y.tolist(), strict=False))
         calls["learn_one"] = (lambda: [model.learn_one(*pair) for pair in pairs], *numbering(few))
+    unwanted = iter(X["a"].unique())
+    calls["forget"] = (lambda: model.forget({"a": next(unwanted)}), *copying)
     for what, (call, entries, floor, bare) in calls.items():
         case = Case(f".{what}()", name, data)
         try:

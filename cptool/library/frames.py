@@ -96,7 +96,8 @@ def answers_for(
 
 def ids_of(X: Any, schema: Schema, wanted: Schema) -> list[pa.Array]:
     """Some of a model's index columns, from a table with all its columns or with just those."""
-    if len(schema_from_python(X).names) != len(schema.index + schema.time):
+    width = X.shape[1] if len(getattr(X, "shape", ())) == 2 else len(schema_from_python(X).names)
+    if width != len(schema.index + schema.time):
         order = tuple(name for name in schema.index if name in wanted.index)
         schema = replace(wanted, index=order, names=order)
     ids = dict(zip(schema.index, read_python(X, None, schema)[0], strict=False))
@@ -118,4 +119,4 @@ def features_of(features: Any, schema: Schema) -> list[Keyed]:
 
 
 def frame_of(tables: Iterable[pa.RecordBatch]) -> "pd.DataFrame":
-    return pa.Table.from_batches(tables).to_pandas()
+    return pa.Table.from_batches(tables).to_pandas(use_threads=False)

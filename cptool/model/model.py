@@ -125,7 +125,7 @@ class Model:
             if features := self.encoder.features.get(mode):
                 counts = self.encoder.counts(mode)
                 cold = features.nodes[counts[features.nodes] == 0]
-                nodes[cold] = predicted(features, counts, nodes[features.nodes], cold)
+                nodes[cold] = predicted(features, counts > 0, nodes[features.nodes], cold)
 
         def find() -> Chances | None:
             if not self._is_telling:

@@ -95,6 +95,8 @@ def to_column(values: Any) -> pa.Array:
             )
         if values.dtype.kind == "m":
             return to_arrow(values / np.timedelta64(1, "s"))
+    elif isinstance(getattr(values, "dtype", None), np.dtypes.Int64DType):  # as most ids are
+        return to_arrow(np.asarray(values))
     elif hasattr(values, "to_series") and hasattr(values, "nlevels"):  # a pandas index
         return to_column(values.to_series())
     elif hasattr(values, "iloc"):
@@ -127,7 +129,7 @@ def _without_views(column: pa.Array) -> pa.Array:
 
 def columns_of(table: Any) -> tuple[list[str], list[Any]]:
     if hasattr(table, "iloc") and table.ndim == 2:
-        columns = [table.iloc[:, place] for place in range(table.shape[1])]
+        columns = [column for _, column in table.items()]
         if all(isinstance(name, str) for name in table.columns):
             return [name.strip() for name in table.columns], columns
     elif hasattr(table, "__arrow_c_stream__") and len(getattr(table, "shape", "..")) == 2:

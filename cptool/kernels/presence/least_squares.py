@@ -13,11 +13,12 @@ from numba import types
 
 from cptool.entries import Array
 from cptool.kernels.compiler import TABLE, Kernel, build, helper, type_of
-from cptool.kernels.simd.pointers import Pointer, row
+from cptool.kernels.simd.pointers import CACHE_LINE, Pointer, prefetch, row
 from cptool.kernels.simd.vector import load, store, total, zeros32
 
 LANES = 8
 WORK_ROWS = 5
+_AHEAD, _PER_LINE = 8, CACHE_LINE // 4
 
 Singles = Annotated[Array, types.float32[::1]]
 
@@ -49,6 +50,10 @@ def _add_pulls(
         k, m, n = min(j + 1, last), min(j + 2, last), min(j + 3, last)
         a, b = row(z, cells.partners[j]), row(z, cells.partners[k])
         c, d = row(z, cells.partners[m]), row(z, cells.partners[n])
+        if target:  # the first pass over a node's cells finds them outside the cache
+            for ahead in range(j + _AHEAD, min(j + _AHEAD + 4, len(cells.partners))):
+                for r in range(0, width, _PER_LINE):
+                    prefetch(row(z, cells.partners[ahead]) + r)
         dot_a = dot_b = dot_c = dot_d = like
         for r in range(0, width, LANES):
             lanes = load(x + r, like)

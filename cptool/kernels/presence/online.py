@@ -13,7 +13,6 @@ from numba import types
 from cptool.entries import Array
 from cptool.kernels.compiler import INDEX, NUMBERS, TABLE, Kernel, build, helper, type_of
 from cptool.kernels.presence.tuning import GROWTH, SURVEYED, WHITENING_RIDGE
-from cptool.kernels.seeding import node_key, uniform
 from cptool.kernels.simd.linalg import combine_rows, diagonal, invert
 from cptool.kernels.simd.pointers import Pointer, node, prefetch, row, stack
 from cptool.kernels.simd.vector import (
@@ -29,7 +28,7 @@ from cptool.kernels.simd.vector import (
 )
 
 _AHEAD = 8  # entries; enough to hide a miss of the cache
-EVERY_MODE, NO_MODE = -1, -2
+_ONE, _TINY = np.float32(1), np.float32(1e-30)
 
 Squares = Annotated[Array, types.float32[:, :, ::1]]
 
@@ -49,16 +48,8 @@ class Online(NamedTuple):
     agreement: Annotated[Array, NUMBERS]
     schedule: Annotated[Array, types.int64[::1]]
     """The entries so far, and those at the next review of the gains."""
-    seed: int
-
-
-@helper
-def _start(x: Pointer, size: float, key: int, mode: int, like: Vec) -> None:
-    """The first component is popularity. Modes past the second start as no more than a weight."""
-    width = width_of(like)
-    for r in range(width):
-        draw = 2 * uniform(key, r) - 1
-        x[r] = size * (1 + draw / 8 if mode > 1 or r == 0 else draw * np.sqrt(3 / width))
+    moving: Annotated[Array, types.float32[::1]]
+    """1 for each mode that learns, and 0 for the others."""
 
 
 @helper
@@ -82,52 +73,72 @@ def _review(state: Online, mode: int, interval: int, room: Pointer, like: Vec) -
         store(gram + r * width, load(gram + r * width, like) * max(1 - interval / SURVEYED, 0))
 
 
+@helper
+def _others(directions: Pointer, mode: int, order: int, like: Vec) -> Vec:
+    product = fill(1, like)
+    for other in range(order):
+        if other != mode:
+            product *= load(directions + other * width_of(like), like)
+    return product
+
+
+@helper
+def _survey(state: Online, directions: Pointer, order: int, z: Pointer, like: Vec) -> None:
+    width = width_of(like)
+    for mode in range(order):
+        store(z, _others(directions, mode, order, like))
+        for r in range(width):
+            line = row(state.grams, mode) + r * width
+            store(line, load(line, like) + load(z, like) * z[r])
+    own, others, last = (
+        load(directions, like),
+        _others(directions, 0, order, like),
+        row(state.last, 0),
+    )
+    d = total((own - load(last, like)) * (others - load(last + width, like)))
+    state.agreement[0] += d
+    state.agreement[1] += d * d
+    store(last, own)
+    store(last + width, others)
+
+
 @cache
 def online_kernel(order: int, width: int) -> Kernel:
-    def learn_presence(state: Online, index: Array, visits: Array, only: int) -> None:
-        """Every mode learns; or if `only` is one of them it alone does, and otherwise none."""
-        like = zeros32(width)
+    def learn_presence(state: Online, index: Array, visits: Array) -> None:
+        like, count = zeros32(width), len(visits)
         directions, z, room = stack(order, like), stack(1, like), stack(width, like)
-        last, last_others = load(row(state.last, 0), like), load(row(state.last, 1), like)
+        steps, inverses = stack(order, like), stack(order, _ONE)
         seen, due = state.schedule[0], state.schedule[1]
-        agreement, spread = state.agreement[0], state.agreement[1]
-        for visit in range(len(visits)):
-            cell, ahead = visits[visit], visits[min(visit + _AHEAD, len(visits) - 1)]
+        for visit in range(count):
+            prefetch(row(index, visits[min(visit + 2 * _AHEAD, count - 1)]))
+            cell, ahead = (
+                row(index, visits[visit]),
+                row(index, visits[min(visit + _AHEAD, count - 1)]),
+            )
             for mode in range(order):
-                prefetch(node(state.tables[mode], index[ahead, mode]))
-                x = node(state.tables[mode], index[cell, mode])
-                square = total(load(x, like) * load(x, like))
-                if square == 0:
-                    key = node_key(state.seed, mode, index[cell, mode])
-                    _start(x, state.steps[mode], key, mode, like)
-                    square = total(load(x, like) * load(x, like))
-                store(directions + mode * width, load(x, like) * (np.float32(1) / np.sqrt(square)))
+                prefetch(node(state.tables[mode], ahead[mode]))
+                x = load(node(state.tables[mode], cell[mode]), like)
+                inverses[mode] = _ONE / np.sqrt(total(x * x) + _TINY)
+                store(directions + mode * width, x * inverses[mode])
             for mode in range(order):
-                others = fill(1, like)
-                for other in range(order):
-                    if other != mode:
-                        others *= load(directions + other * width, like)
-                store(z, others)
-                if only == EVERY_MODE or only == mode:  # noqa: SIM109
-                    x = node(state.tables[mode], index[cell, mode])
-                    store(x, load(x, like) + combine_rows(row(state.gains, mode), z, width, like))
-                if due - seen <= SURVEYED:
-                    for r in range(width):
-                        line = row(state.grams, mode) + r * width
-                        store(line, load(line, like) + others * z[r])
-                    if mode == 0:
-                        own = load(directions, like)
-                        d = total((own - last) * (others - last_others))
-                        agreement, spread = agreement + d, spread + d * d
-                        last, last_others = own, others
+                gain, weight = row(state.gains, mode), state.moving[mode]
+                if order == 2:  # whitening then need not wait for the square root
+                    partner = node(state.tables[1 - mode], cell[1 - mode])
+                    step = combine_rows(gain, partner, width, like) * (weight * inverses[1 - mode])
+                else:
+                    store(z, _others(directions, mode, order, like))
+                    step = combine_rows(gain, z, width, like) * weight
+                store(steps + mode * width, step)
+            for mode in range(order):
+                own = node(state.tables[mode], cell[mode])
+                store(own, load(own, like) + load(steps + mode * width, like))
             seen += 1
-            if seen == due:
-                due += int(seen * GROWTH) + 1
-                for mode in range(order):
-                    _review(state, mode, due - seen, room, like)
-        store(row(state.last, 0), last)
-        store(row(state.last, 1), last_others)
+            if due - seen < SURVEYED:
+                _survey(state, directions, order, z, like)
+                if seen == due:
+                    due += int(seen * GROWTH) + 1
+                    for mode in range(order):
+                        _review(state, mode, due - seen, room, like)
         state.schedule[0], state.schedule[1] = seen, due
-        state.agreement[0], state.agreement[1] = agreement, spread
 
-    return build(learn_presence, type_of(Online, order), INDEX, types.int32[::1], types.int64)
+    return build(learn_presence, type_of(Online, order), INDEX, types.int32[::1])

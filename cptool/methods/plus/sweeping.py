@@ -51,6 +51,9 @@ class SweptMethod(Method, Generic[Filter]):
     def predict_one(self, index: list[int]) -> float:
         return self.filter.predict_one(index)
 
+    def forget(self, mode: int, index: Array) -> None:
+        self.filter.forget(mode, index)
+
     def state(self) -> State:
         return self.filter.state()
 

@@ -9,8 +9,9 @@ import numpy as np
 from cptool.entries import Array
 from cptool.kernels.indices import shape_of
 from cptool.kernels.plus.batches import shuffled_batches
-from cptool.kernels.presence.online import EVERY_MODE, NO_MODE, Online, online_kernel
+from cptool.kernels.presence.online import Online, online_kernel
 from cptool.kernels.presence.tuning import SURVEYED
+from cptool.kernels.seeding import uniform_starts
 from cptool.methods.contract import State
 from cptool.methods.presence import tuning
 from cptool.methods.presence.alternating import Side, Weights, factors_of
@@ -88,31 +89,40 @@ class Presence:
         self._arrays["steps"][:] = np.maximum(lengths, 1e-6) / len(index) / tuning.CAUTION
         self._arrays["schedule"][:] = len(index) - SURVEYED, len(index)
         self._visit(
-            index, np.random.default_rng(self.seed).integers(0, len(index), SURVEYED), NO_MODE
+            index, np.random.default_rng(self.seed).integers(0, len(index), SURVEYED), False
         )
 
     def learn(self, index: Array, batch_size: int) -> None:
         """Calls with whole batches add up to one long call."""
         seen = self._arrays["schedule"][0]
-        self.grow(shape_of(index))
+        self._start(shape_of(index))
         self._visit(index, shuffled_batches(len(index), batch_size, self.seed, seen, _NO_TIME))
 
-    def grow(self, shape: Sequence[int]) -> None:
-        for table, size in zip(self.tables, shape, strict=True):
-            table.grow(size)
+    def _start(self, shape: Sequence[int]) -> None:
+        """The first factor is popularity. Modes past the second start as no more than a weight."""
+        for mode, (table, size) in enumerate(zip(self.tables, shape, strict=True)):
+            if size > len(table):
+                new = table.grow(size)
+                draws = 2 * uniform_starts(self.seed, mode, new, self.width) - 1
+                start = 1 + draws / 8
+                if mode < 2:
+                    start[:, 1:] = draws[:, 1:] * math.sqrt(3 / self.width)
+                table.rows[new.start + 1 :, : self.width] = start * self._arrays["steps"][mode]
 
-    def _visit(self, index: Array, visits: Array, only: int = EVERY_MODE) -> None:
-        state = Online(tuple(table.rows for table in self.tables), **self._arrays, seed=self.seed)
-        online_kernel(self.order, self.width)(state, index, np.asarray(visits, np.int32), only)
+    def _visit(self, index: Array, visits: Array, moving: Array | bool = True) -> None:
+        rows, moving = tuple(it.rows for it in self.tables), np.full(self.order, moving, np.float32)
+        state = Online(rows, **self._arrays, moving=moving)
+        online_kernel(self.order, self.width)(state, index, np.asarray(visits, np.int32))
 
     def fold_in(self, index: Array, mode: int) -> None:
         """Add these cells to the nodes of one mode, and leave all others as they are."""
-        self.grow(shape_of(index))
-        tables = [table.rows[1:] for table in self.tables]
         if not self.fitted:
-            started = [tables[k][index[:, k]].any(axis=1) | (k == mode) for k in range(self.order)]
-            self._visit(index, np.flatnonzero(np.all(started, axis=0)), mode)
+            self._start(shape_of(index))
+            self._visit(index, np.arange(len(index)), np.arange(self.order) == mode)
             return
+        for table, size in zip(self.tables, shape_of(index), strict=True):
+            table.grow(size)
+        tables = [table.rows[1:] for table in self.tables]
         nodes, index = np.unique(index[:, mode]), index.copy()
         index[:, mode] = np.searchsorted(nodes, index[:, mode])
         shape = [len(nodes if k == mode else table) for k, table in enumerate(tables)]

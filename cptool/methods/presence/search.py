@@ -62,7 +62,7 @@ def search(index: Array, shape: Sequence[int], seed: int) -> Found:
         for near in sorted({(centre[0] + a, centre[1] + b) for a, b in _MOVES} - visited):
             visited.add(near)
             trial = tried(near, problem.stirred(tables), tuning.WARM_SWEEPS)
-            if trial.scores.mean() > best.scores.mean():
+            if trial.scores.mean() > (1 + tuning.WORTH_A_MOVE) * best.scores.mean():
                 place, best = near, trial
         if place == centre or not _beats(best.scores, popular, -tuning.SIGNIFICANT):
             break

@@ -15,6 +15,7 @@ DEAD = 1e-4  # of the strongest component's weight: a weaker one moves no list
 HELD = 0.1  # of the cells: more would change the best setting
 LISTS = 2000  # settings 1% apart can then be told apart
 LIST_LENGTH = 20  # steadier than the 10 that are usually shown
+WORTH_A_MOVE = 0.005  # of the score: further sweeps alone gain as much
 MOST_MOVES = 6  # they reach 64 times the absent weight, or 5 times the ridge
 SEARCHED_ENTRIES = 1_048_576  # of a matrix, whose sweeps then take 40 ms
 HIGHER_ORDER_COST = 8  # an entry of a tensor costs about as much as so many of a matrix

@@ -79,6 +79,10 @@ def place(model: Model, nodes: dict[int, Array] | None = None) -> None:
 def _beliefs(
     posterior: Posterior, mode: int, features: Features, counts: Array, wanted: Array
 ) -> Gaussians:
-    """As unsure as the prior, since a regression on learned nodes overrates what it explains."""
-    mean = predicted(features, counts, posterior.nodes(mode, features.nodes, False).mean, wanted)
+    """As unsure as the prior, since a regression on learned nodes overrates what it explains.
+
+    Nodes count by their entries, as they do in the error of predictions; but none outweighs all.
+    """
+    weights = np.minimum(counts, np.quantile(counts[counts > 0], 0.99))
+    mean = predicted(features, weights, posterior.nodes(mode, features.nodes, False).mean, wanted)
     return Gaussians(mean, posterior.nodes(mode, np.full(len(wanted), UNSEEN)).covariance)

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
+from cptool.data.arrays import to_arrow
 from cptool.data.columns import Schema, folded
 from cptool.data.vocabulary import Vocabulary
 from cptool.entries import Array
@@ -75,11 +76,9 @@ class Excluded:
             raise CptoolError("--exclude works when the mode to recommend is an index column")
         self._encoder, self._subject = encoder, subject
         self._modes = [mode] if subject is None else [mode, subject]
-        self._choice_places = np.full(encoder.shape[mode] + 1, -1)  # the last is UNSEEN's
-        self._choice_places[choices.index] = np.arange(self._width)
-        self._subjects = Vocabulary()  # a new user has no node, but may have pairs
+        self._choices = choices.index
         if subject is not None:
-            self._subject_places = self._subjects.add(given[subject].labels)
+            self._number_subjects(subject, given[subject])
         names = tuple(schema.index[it] for it in self._modes)
         matches = Matches(encoder)
         blocks = read(replace(schema, index=names, time=(), dates=False))
@@ -87,22 +86,34 @@ class Excluded:
         self._pairs = np.sort(np.concatenate([np.empty(0, np.int64), *pairs]))
         matches.remark("rows to exclude")
 
+    def _number_subjects(self, mode: int, given: Named) -> None:
+        """By their nodes. A new user has none, but may have pairs, and so gets a later number."""
+        self._numbers, self._strangers = given.index.astype(np.int64), None
+        if len(new := np.flatnonzero(given.index < 0)):
+            self._strangers = Vocabulary()
+            numbers = self._strangers.add(given.labels.take(to_arrow(new)))
+            self._numbers[new] = self._encoder.shape[mode] + numbers
+
     def _number(self, ids: list[pa.Array], matches: Matches) -> Array:
         """Each pair that matters as one number, by which a subject's pairs sort together."""
         nodes = self._encoder.vocabularies[self._modes[0]].find(ids[0])
         matches.count_mode(self._modes[0], ids[0], nodes)
-        choice = self._choice_places[nodes]
+        choice = self._choices.searchsorted(nodes.astype(np.int64))
+        matters = self._choices.take(choice, mode="clip") == nodes
         if self._subject is None:
-            return choice[choice >= 0]
-        subject = self._subjects.find(ids[1]).astype(np.int64)
-        nodes = self._encoder.vocabularies[self._subject].find(ids[1])
-        matches.count_mode(self._subject, ids[1], np.where(subject >= 0, 0, nodes))
-        pairs: Array = (subject * self._width + choice)[(subject >= 0) & (choice >= 0)]
+            return choice[matters]
+        subject = known = self._encoder.vocabularies[self._subject].find(ids[1])
+        if self._strangers is not None:
+            new = self._strangers.find(ids[1])
+            subject = np.where(new < 0, known, self._encoder.shape[self._subject] + new)
+            known = np.where(new < 0, known, 0)
+        matches.count_mode(self._subject, ids[1], known)
+        pairs: Array = (subject * np.int64(self._width) + choice)[matters & (subject >= 0)]
         return pairs
 
     def struck(self, picks: dict[int, Array], lists: int) -> Struck:
         """`picks` says which of each mode's given ids the lists belong to."""
         firsts = np.zeros(lists, np.int64)
         if self._subject is not None:
-            firsts += self._subject_places[picks[self._subject]]
+            firsts += self._numbers[picks[self._subject]]
         return Struck.of(self._pairs, firsts * self._width, self._width)

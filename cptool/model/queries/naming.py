@@ -56,7 +56,7 @@ def find_nodes(
     """The nodes for an id, or a list of ids, by mode; and the time, if the method reads one."""
     by_mode: dict[int | None, list[Any]] = {}  # two names, such as user and User, may be one mode
     for name, asked in given.items():
-        ids = list(asked) if np.ndim(asked) else [asked]
+        ids = list(asked) if not isinstance(asked, str | int) and np.ndim(asked) else [asked]
         if not ids:
             raise CptoolError(f"no id is given for {name}")
         mode = None if encoder.timed and _is_time(encoder, name) else find_mode(encoder, name)
@@ -83,7 +83,9 @@ def _find(encoder: Encoder, mode: int, ids: list[Any], strict: bool) -> Named:
         keys, labels = to_arrow(times), format_times(times, encoder.schema.dates)
     else:
         keys = labels = text_array(map(id_text, ids))
-    index = encoder.vocabularies[mode].find(keys)
+    known = encoder.vocabularies[mode]
+    alone = len(ids) == 1 and keys is labels  # for one id, arrays cost more than they save
+    index = np.array([known.find_one(id_text(ids[0]))], np.int32) if alone else known.find(keys)
     if len(unknown := np.flatnonzero(~encoder.has_node(mode, index) if strict else index < 0)):
         name, first = encoder.modes[mode], labels[unknown[0]].as_py()
         if mode == encoder.variable_mode:

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from typing import Any
 
 from cptool.data.columns import Schema
 from cptool.data.reading.keyed import Keyed
@@ -15,6 +15,7 @@ from cptool.model.encoder import Encoder
 from cptool.model.features.placing import check_features, describe, place
 from cptool.model.history.history import History
 from cptool.model.history.inputs import Inputs
+from cptool.model.learner import Learner
 from cptool.model.spec import Spec
 from cptool.model.training.batching import Batcher
 from cptool.model.training.fit_record import fit_and_record
@@ -59,7 +60,14 @@ def fit_rows(
 
     describe(encoder, features)
     model = spec.start(encoder, lambda: parts.sample(RANK_SAMPLE, batcher.seed), more_to_come=False)
-    refit = partial(spec.learner, encoder, rank=model.rank or 1, device=None, scheduler=None)
+    matrices = {k: it.of_all(encoder.shape[k]) for k, it in encoder.features.items() if it.columns}
+    model.method.features = matrices
+
+    def refit(rank: int = model.rank or 1, **changed: Any) -> Learner:
+        other = spec.learner(encoder, rank=rank, device=None, scheduler=None, **changed)
+        other.method.features = matrices
+        return other
+
     model.ones &= ones
     if not schema.events:
         model.fitted = fit_and_record(model.learner, parts, encoder.shape, refit)
