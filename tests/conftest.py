@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 from typing import NamedTuple
@@ -5,6 +6,8 @@ from typing import NamedTuple
 import pytest
 
 from cptool.cli.app import main
+
+gc.set_threshold(300_000)  # as the program does; searching for garbage took a seventh of the time
 
 
 @pytest.fixture(scope="session", autouse=True)
