@@ -30,10 +30,11 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="small inputs, only to try it out")
     parser.add_argument("--only", metavar="WORD", help="only the cases with this in their name")
     parser.add_argument("--out", type=Path, help="default: results/benchmarks, if run in full")
+    parser.add_argument("--update", action="store_true", help="keep the table's other cases")
     options = parser.parse_args()
     if unknown := set(options.suites) - set(known):
         parser.error(f"there is no suite {', '.join(unknown)}; choose from {', '.join(known)}")
-    partial = options.quick or options.only
+    partial = options.quick or (options.only and not options.update)
     out = options.out or Path("scratch/benchmarks" if partial else "results/benchmarks")
     for name in options.suites or SUITES:
         suite, rows = importlib.import_module(f"benchmarks.{name}"), []
@@ -41,8 +42,19 @@ def main() -> None:
             for row in suite.run(Bench(Path(scratch), options.quick, options.only)):
                 remark(" | ".join(map(cell_text, row.values())))
                 rows.append(row)
+        if options.update and (path := out / f"{name}.csv").exists():
+            rows = updated(pd.read_csv(path).to_dict("records"), rows)
         write(rows, suite.__doc__, out / name, options.quick)
         remark(f"Wrote {out / name}.csv and .md")
+
+
+def updated(old: list[Row], new: list[Row]) -> list[Row]:
+    """The rows of a case that was run again take the place of its earlier ones."""
+    cases = dict.fromkeys(row["case"] for row in old + new)
+    old_of, new_of = (
+        {it: [row for row in rows if row["case"] == it] for it in cases} for rows in (old, new)
+    )
+    return [row for case in cases for row in new_of[case] or old_of[case]]
 
 
 def write(rows: list[Row], description: str, stem: Path, quick: bool) -> None:

@@ -79,4 +79,4 @@ def late_variable(bench: Bench) -> Iterator[Row]:
 
 
 CASES = {f"{name}, outlier": partial(static, name) for name in ("movielens-100k", "beijing-20k")}
-CASES |= {"beijing-20k, outlier in time": in_time, "a late variable, outlier": late_variable}
+CASES |= {"beijing-20k, in time, outlier": in_time, "a late variable, outlier": late_variable}

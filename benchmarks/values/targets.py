@@ -67,12 +67,12 @@ def _myfm(bench: Bench, splits: Splits) -> tuple[str, float]:
 
 def one_pass(name: str, bench: Bench) -> Iterator[Row]:
     error = _mean_error(STREAM, _bench_splits(bench, name))
-    yield compared(STREAM, error, f"{ONE_PASS[name]:.3f}", ONE_PASS[name], 1)
+    yield compared(STREAM, error, f"a goal of {ONE_PASS[name]:.3f}", ONE_PASS[name], 1)
 
 
 def at_rest(name: str, bench: Bench) -> Iterator[Row]:
     error = _mean_error(FIT, splits := _bench_splits(bench, name))
-    yield compared(FIT, error, f"{AT_REST[name]:.3f}", AT_REST[name], 1)
+    yield compared(FIT, error, f"a goal of {AT_REST[name]:.3f}", AT_REST[name], 1)
     yield compared(FIT, error, *_myfm(bench, splits), None)
 
 
