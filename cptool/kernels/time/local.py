@@ -20,7 +20,7 @@ from cptool.kernels.simd.vector import Vec, fill, lane_numbers, load, store, tot
 LEVEL, SLOPE, NOISE, FIRST_SLOPE = 0, 1, 6, 7
 PARTS, WIDTH = 6, 8
 STATE_VECTORS = PARTS + 1
-UNKNOWN_LEVEL = 1e4  # the variance of a level before its first reading
+_UNKNOWN_LEVEL = 10.0  # its variance, in values less their trend: more costs the smoother digits
 
 KEPT, FRESH, CARRIED = 0, WIDTH, WIDTH - 1
 """A move over some gap: the share of each part that is kept, the share of its variance that comes
@@ -37,11 +37,11 @@ def seen_parts(like: Vec) -> Vec:
 
 
 @helper
-def start_state(state: Pointer, variances: Pointer, like: Vec) -> None:
+def start_state(state: Pointer, variances: Pointer, of_level: float, like: Vec) -> None:
     store(state, fill(0, like))
     for i in range(PARTS):
         store(state + (i + 1) * WIDTH, where(lane_numbers(like) == i, load(variances, like), 0))
-    state[WIDTH + LEVEL], state[2 * WIDTH + SLOPE] = UNKNOWN_LEVEL, variances[FIRST_SLOPE]
+    state[WIDTH + LEVEL], state[2 * WIDTH + SLOPE] = of_level, variances[FIRST_SLOPE]
 
 
 @helper
@@ -119,7 +119,7 @@ class Smoothed(NamedTuple):
 @helper
 def _filter(courses: Courses, s: int, gains: Array, state: Pointer, like: Vec) -> None:
     variances, seen = load(row(courses.variances, s), like), seen_parts(like)
-    start_state(state, row(courses.variances, s), like)
+    start_state(state, row(courses.variances, s), _UNKNOWN_LEVEL, like)
     for t in range(len(gains)):
         if t:
             move_state(state, row(courses.moves, courses.gaps[t]), variances)
@@ -175,7 +175,7 @@ def _go_back(
             expected += where(lanes == NOISE, fill(precision / share, like), 0)
         move = row(courses.moves, courses.gaps[t])
         if not drawing:
-            found.mean[s, t], found.variance[s, t] = mean, variance
+            found.mean[s, t], found.variance[s, t] = mean, max(variance, 0)
             fresh = load(move + FRESH, like)
             shown += fresh * pull * pull
             expected += fresh * diagonal(curvature, PARTS, like)

@@ -41,6 +41,7 @@ STEP, READINGS, STRETCH, SURPRISE, WAITING, TRUST = range(VARIANCES + WIDTH, VAR
 ROW_LENGTH = VARIANCES + 2 * WIDTH
 
 NOW, QUEUED = range(2)
+_UNKNOWN_LEVEL = 1e7  # its variance: a level may lie far off, beside how little the series moves
 
 
 class Common(NamedTuple):
@@ -144,7 +145,7 @@ def _settle(
 def _move_local(this: Pointer, common: Common, step: int, work: Pointer, like: Vec) -> None:
     gap = max(step - int(this[STEP]), 0)
     if not this[READINGS]:
-        start_state(this, this + VARIANCES, like)
+        start_state(this, this + VARIANCES, _UNKNOWN_LEVEL, like)
     elif gap:
         move = row(common.moves, min(gap, len(common.moves) - 1))
         copy_rows(work, move, 2, like)

@@ -79,6 +79,8 @@ class Sampler:
         for sweep in range(sweeps):
             if sweep == keep_from and hidden.any():
                 self._calibrate(hidden, seen)
+            if self.shared and sweep == check_from > shared_from:
+                self.shared.prune(self._weights / self._noise)
             if sweep == local_from:
                 self.local = Local(self._rng, self.steps, self._noise[:, 0], self.slopes)
             learning = (sweeps - sweep) % 2 == 1 or sweep < check_from or sweeps < 40

@@ -33,6 +33,13 @@ class Shared:
                 product *= nodes[self._index[:, mode]]
         return product
 
+    def prune(self, weights: Array) -> None:
+        """Drop the factors that one step's readings, and those near it, can hardly see."""
+        seen = weights.mean(axis=1) @ np.square(self.loadings()) * (1 + self.kept) / (1 - self.kept)
+        live = seen >= min(tuning.LEAST_SEEN, seen.max())
+        self.nodes, self.clock = [nodes[:, live] for nodes in self.nodes], self.clock[:, live]
+        self.kept = self.kept[live]
+
     def draw(self, weights: Array, weighted: Array) -> Array:
         """From each cell's precision and that times its value. Returns the part in each cell."""
         rng, loadings, size = self._rng, self.loadings(), len(self.kept)

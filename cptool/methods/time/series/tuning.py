@@ -23,6 +23,7 @@ FACTORS_PER_SERIES = 0.67  # at most: with more, a factor stands in for one seri
 FIRST_SEASON = 0.1  # the deviation that a season's factors start with, small so that they part
 FIRST_LOADING = 0.05  # the same for the loadings of the shared factors
 FIRST_NOISE = 0.1  # of the values' variance, until the first sweep has found it
+LEAST_SEEN = 2.0  # a factor's signal over the noise: more saves time, and loses faint factors
 LEAST_LOADING = 1e-5  # in a factor's prior variance, so that an idle one can come back
 ROWS_PER_COORDINATE = 3  # from which a prior has a full covariance: fewer give too poor a one
 SCATTER = 0.003  # added to a diagonal prior's sum of squares, against its collapse
