@@ -131,11 +131,14 @@ def _settle(
     error = this[WAITING] - _usual(common.state, common, own, s, step, work, like)
     error -= total(load(this, like) * seen)
     noise = this[VARIANCES + NOISE] * common.noises[phase] / this[TRUST]
-    spread = 1 + day + week
+    spread, variance, deviation = 1 + day + week, total(gain * seen) + noise, 0.0
+    for i in range(min(common.seasonal, len(common.rest))):
+        deviation += work[i] * common.state[0, i] * (1 - common.kept[i])
     store(work, gain)
-    correct_state(this, work, error, 1 / ((total(gain * seen) + noise) * spread), like)
-    if lasting:
-        share = min(this[TRUST], 1.0) * error / spread
+    correct_state(this, work, error, 1 / (variance * spread), like)
+    if lasting:  # the cycle's deviation may be a change that lasts, or a holiday
+        most = tuning.MOST_DEVIATION * math.sqrt(variance)
+        share = (this[TRUST] * error + min(max(deviation, -most), most)) / spread
         own.days[s, phase] += day * share
         own.weeks[s, step % own.weeks.shape[1]] += week * share
     this[TRUST] = 0

@@ -21,5 +21,6 @@ ANCHOR_MEMORY = 2000  # steps: more makes a steadier anchor, fewer follows a las
 
 LEAST_PROFILE_PACE = 0.03  # of a cell of a season: more follows a changing shape, less is steadier
 WEEK_PACE = 0.3  # times that of a running mean, since a weekday is much like the other days
+MOST_DEVIATION = 2.0  # in noise deviations, that a profile takes from one cycle, as from a holiday
 STRETCH_PACE = 0.03  # of a series' intervals: more follows calm and storm, less is steadier
 JUMP = 4.0  # deviations, twice in a row on one side, which show that a level has moved

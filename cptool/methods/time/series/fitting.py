@@ -1,5 +1,7 @@
 """From entries to a model of long series."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from cptool.data.calendar.durations import read_duration
@@ -63,7 +65,7 @@ def fit_series(
     usual = settings.sweeps or (tuning.SWEEPS_IF_LARGE if large else tuning.SWEEPS)
     sampler.run(sweeps or usual, calibrating=not sweeps)
     series = _series(sampler, readings, periods)
-    _catch_up(series, entries, readings.steps)
+    _catch_up(series, sampler, entries, readings)
     return series, None if sweeps else _past(sampler, series, entries)
 
 
@@ -142,11 +144,26 @@ def _biases(index: Array, means: Array) -> list[Array]:
     return biases
 
 
-def _catch_up(series: Series, entries: Entries, steps: Array) -> None:
-    """Filter the entries, so that the states suit the averaged parameters."""
-    order = np.argsort(steps, kind="stable")
-    for some in entries[order].batches(2**17):
-        series.visit(some, some.value, pace=0)
+def _catch_up(series: Series, sampler: Sampler, entries: Entries, readings: Readings) -> None:
+    """Filter the entries, so that the states suit the averaged parameters.
+
+    Until near the end, the sampler says what is common to the series. A filter that had to find
+    that and their levels at once would mistake one for the other, and never find out.
+    """
+    steps, order = readings.steps, np.argsort(readings.steps, kind="stable")
+    turn = sampler.steps[max(len(sampler.steps) - tuning.CATCH_UP, len(sampler.steps) // 2)]
+    early, late = np.split(order, [np.searchsorted(steps[order], turn)])
+    common = sampler.parameters["common"]
+    if sampler.season:
+        usual = sampler.parameters["profiles"][:, sampler.season.kind]
+        common = common - usual.reshape(len(usual), -1)
+    common = np.broadcast_to(common, sampler.values.shape)
+    alone = replace(series, state=np.zeros((1, 0)), rest=np.zeros((0, 0)))
+    for rows in np.array_split(early, len(early) // 2**17 + 1):
+        column = np.searchsorted(sampler.steps, steps[rows])
+        own = entries.value[rows] - sampler.unit * common[readings.series[rows], column]
+        alone.visit(entries[rows], own, pace=0)
+    series.visit(entries[late], entries.value[late], pace=0)
 
 
 def _past(sampler: Sampler, series: Series, entries: Entries) -> Past:

@@ -146,6 +146,7 @@ class Sampler:
     def _keep_parameters(self) -> None:
         assert self.local
         found: dict[str, Array | float] = {"variances": self.local.variances, "noises": self.noises}
+        found["common"] = self._seasonal + self._common
         if season := self.season:
             found |= {"profiles": season.profiles(), "seasonal": season.loadings}
             found |= {"phases": season.phases, "cycle_kept": season.kept, "rest": season.rest()}

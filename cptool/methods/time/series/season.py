@@ -94,7 +94,9 @@ class Season:
         distances, tails = np.sum(steps @ self.precision * steps, axis=1), tuning.CYCLE_TAILS
         self._trust = rng.chisquare(tails + size, len(steps)) / (tails + distances)
 
-        mean, prior = draw_prior(rng, self.usual)
+        # As wide as all the cycles are: a narrower prior would take weekends for holidays.
+        mean, spread = np.median(self.cycles, axis=0), np.atleast_2d(np.cov(self.cycles.T, ddof=0))
+        prior = np.linalg.inv(spread + np.diag(tuning.KIND_ROOM * spread.diagonal() + 1e-6))
         design = self._steps(np.eye(kinds)[self.kind])
         weighed = design.T * self._trust
         spreads, turn = np.linalg.eigh(weighed @ design)  # in which the kinds are apart

@@ -30,6 +30,7 @@ SCATTER = 0.003  # added to a diagonal prior's sum of squares, against its colla
 FULL_SCATTER = 0.1  # the same for a full one, which has more rows to outweigh it
 MOST_KEPT = 0.995  # of a shared factor at each step: slower change is left to the levels
 MOST_CYCLE_KEPT = 0.9  # of a cycle's deviation in the next: with more, what is usual drifts off
+KIND_ROOM = 0.1  # of each variance, added to the kinds' prior: few cycles span few directions
 CYCLE_TAILS = 4  # degrees of freedom: few, so that a holiday counts for little
 SHORTEST_SWING = 1.5  # steps over which the quickest swing fades: a quicker one is noise
 SWING_RATIO = 5.0  # between the spans of the swings: mixtures of them fill what lies between
@@ -55,6 +56,7 @@ KEEP_FROM = 0.5  # of the sweeps: from here all readings are learned, and the dr
 HIDDEN = 0.08  # of the readings: more calibrate more exactly, and slow the settling
 CALIBRATING = 30  # hidden readings, which count as much as the group before them
 
+CATCH_UP = 200  # last steps that a new filter runs over in full, which sets its intervals
 FIRST_REVIEW = 24  # entries of a stream, from which it may prove to be long series
 REVIEW_GROWTH = 1.5  # of the stream between reviews: less is fresher, and slower
 REVIEW_SWEEPS = 30  # of a review: more gain a little accuracy, in proportion to their time
