@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -92,9 +93,9 @@ def _with_chosen_rank(
         return tried[-1]
 
     train, method = problem.train, problem.learner(kind, settings).method
-    rank = method.own_rank(shape_of(train.index), len(train)) or choose_rank(
-        start, random_sample([train], settings.seed, RANK_SAMPLE), False
-    )
+    sample = partial(random_sample, [train], settings.seed, RANK_SAMPLE)
+    rank = method.own_rank(shape_of(train.index), len(train), sample)
+    rank = rank or choose_rank(start, sample(), False)
     return sum(map(training_seconds, tried)), replace(settings, rank=rank)
 
 

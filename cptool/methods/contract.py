@@ -20,6 +20,7 @@ from cptool.methods.posterior import Posterior
 from cptool.methods.settings import Settings
 
 State = dict[str, Array]
+Sample = Callable[[], Entries] | None
 
 
 def require_finite(*arrays: Array | None) -> None:
@@ -73,7 +74,7 @@ class Method(ABC):
         self.features: Mapping[int, Array] = {}
         """For some modes, a row of numbers for each node, by which a fit may place it."""
 
-    def own_rank(self, shape: tuple[int, ...], entries: int) -> int | None:
+    def own_rank(self, shape: tuple[int, ...], entries: int, sample: Sample = None) -> int | None:
         """The rank to fit such a tensor with, if the method needs no search for one."""
         return None
 

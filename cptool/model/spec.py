@@ -77,7 +77,7 @@ class Spec:
         """Unasked, a rank is chosen only for data at rest, and only if that needs no search."""
         if not self.chooses_rank and (more or "rank" in self.options):
             return None
-        own = self.learner(encoder).method.own_rank(encoder.shape, encoder.entries)
+        own = self.learner(encoder).method.own_rank(encoder.shape, encoder.entries, sample)
         if own or not self.chooses_rank:
             return own
         return choose_rank(lambda rank: self.learner(encoder, rank=rank), sample(), more)

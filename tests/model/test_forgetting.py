@@ -18,7 +18,7 @@ def table(count=6000):
     return X.assign(user=X.user.astype(str).where(X.user != X.user[0], NAME))
 
 
-@pytest.mark.parametrize("method", [it for it in EVERY_METHOD if "time" not in it])
+@pytest.mark.parametrize("method", EVERY_METHOD)
 def test_a_forgotten_id_is_a_stranger_and_no_other_moves(tmp_path, method):
     model, X, _ = fitted(method)
     X = X.assign(time=X.time.max()) if "time" in X else X

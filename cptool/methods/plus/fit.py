@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cptool.entries import Array, Entries, Prediction, random_sample
+from cptool.methods.contract import Sample
 from cptool.methods.plus import tuning
 from cptool.methods.plus.filter import BSCPPlus
 from cptool.methods.plus.full_filter import review_after
@@ -24,7 +25,7 @@ class BSCPFit(SweptMethod[BSCPPlus]):
     filter_class = BSCPPlus
     uses = SweptMethod.uses | {"biases", "refits"}
 
-    def own_rank(self, shape: tuple[int, ...], entries: int) -> int:
+    def own_rank(self, shape: tuple[int, ...], entries: int, sample: Sample = None) -> int:
         """A generous one, since the learned priors switch off what the data do not need."""
         enough = math.prod(sorted(shape)[:-1])  # for any tensor of this shape
         few = entries < tuning.FEWEST_FOR_HIGH_RANK or enough <= tuning.LOW_RANK

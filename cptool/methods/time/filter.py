@@ -1,6 +1,7 @@
 """bscp-time as a filter. Its nodes move, until its entries prove to be long series."""
 
 from collections.abc import Mapping
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -10,15 +11,20 @@ from cptool.kernels.plus.arguments import Batch
 from cptool.kernels.time import series_filter
 from cptool.kernels.time.filter import LATE, NOW
 from cptool.kernels.time.local import NOISE
-from cptool.methods.contract import State
+from cptool.methods.contract import Sample, State
 from cptool.methods.posterior import Gaussians
 from cptool.methods.settings import Settings
 from cptool.methods.time.moving_filter import MovingFilter
 from cptool.methods.time.series import tuning
-from cptool.methods.time.series.fitting import fit_series
+from cptool.methods.time.series.fitting import are_series, fit_series
 from cptool.methods.time.series.grid import Readings
 from cptool.methods.time.series.model import Past, Series
 from cptool.methods.time.series.opening import Opening
+from cptool.methods.time.tuning import MOVING_RANK
+
+
+def _arrays(part: Series | Past) -> State:
+    return {field.name: getattr(part, field.name) for field in fields(part)}
 
 
 class BSCPTime(MovingFilter):
@@ -36,6 +42,25 @@ class BSCPTime(MovingFilter):
         self._fitted: Series | None = None  # which the past belongs to, once a review replaces it
         nothing = Entries(index=np.empty((0, order)), time=np.empty(0), value=np.empty(0))
         self.opening = None if self.likelihood.link else Opening(nothing)
+
+    def own_rank(self, shape: tuple[int, ...], entries: int, sample: Sample = None) -> int:
+        """Generous for series, whose idle factors are dropped. Moving nodes pay for every one."""
+        if sample and len(some := sample()):
+            readings = Readings.of(some)
+            long = readings.steps.max() >= tuning.STEPS_OF_SEVERAL or not readings.of_several_modes
+            if long and are_series(readings, max(entries / len(some), 1)):
+                return tuning.RANK
+        return MOVING_RANK
+
+    def forget(self, mode: int, index: Array) -> None:
+        super().forget(mode, index)
+        if self.series:
+            rows = self.series.forget(mode, index)
+            rows = self._fitted.forget(mode, index) if self._fitted else rows
+            if self.past:
+                self.past.forget(rows)
+        if self.opening:
+            self.opening.forget(mode, index)
 
     def start_from(self, entries: Entries, shape: tuple[int, ...]) -> bool:
         """Fit entries at rest, if they are long series."""
@@ -182,7 +207,7 @@ class BSCPTime(MovingFilter):
 
     def state(self) -> State:
         parts = {"series": self.series, "past": self.past, "fitted": self._fitted}
-        states = {name: vars(part) for name, part in parts.items() if part}
+        states = {name: _arrays(part) for name, part in parts.items() if part}
         states |= {"opening": self.opening.state()} if self.opening else {}
         named = {f"{part}/{name}": states[part][name] for part in states for name in states[part]}
         return super().state() | named

@@ -8,6 +8,7 @@ from cptool.entries import Array, Entries
 from cptool.kernels.time import tracking
 from cptool.kernels.time.filter import NOW
 from cptool.kernels.time.motion import RATE, VARIANCE
+from cptool.methods.contract import Sample
 from cptool.methods.plus.fit import BSCPFit
 from cptool.methods.plus.full_filter import review_after
 from cptool.methods.plus.sweeping import Sweeper, SweptMethod, start_sums
@@ -23,6 +24,12 @@ class BSCPTimeFit(SweptMethod[BSCPTime]):
     filter_class = BSCPTime
     uses = SweptMethod.uses | {"period"}
     timed = True
+
+    def own_rank(self, shape: tuple[int, ...], entries: int, sample: Sample = None) -> int:
+        return self.filter.own_rank(shape, entries, sample)
+
+    def forget(self, mode: int, index: Array) -> None:
+        self.filter.forget(mode, index)
 
     def _fit(self, entries: Entries, shape: tuple[int, ...]) -> None:
         self.filter.flat = self.filter.flat and not entries.value.any()

@@ -169,6 +169,18 @@ class MovingFilter(FullFilter):
             anchors.grow(len(table))
             tracks.grow(len(table))
 
+    def forget(self, mode: int, index: Array) -> None:
+        """A node that is all zero has not been seen."""
+        for table in (self.factors.tables[mode], self.anchors[mode], self.tracks[mode]):
+            table.rows[index[index < len(table)] + 1] = 0
+        for paths in self.history[mode : mode + 1]:
+            for node in index[index < len(paths.anchors) - 1]:
+                start, end = paths.offsets[node : node + 2]
+                paths.anchors[node + 1] = paths.states[start + 1 : end + 1] = 0
+                paths.times[start:end] = 0
+        if mode == self.variable_mode:
+            self.noise.table.forget(index)
+
     def _movement(self, mode: int) -> tracking.Movement:
         anchors, tracks = self.anchors[mode].rows, self.tracks[mode].rows
         return tracking.Movement(anchors=anchors, tracks=tracks, dynamics=self.dynamics[mode])

@@ -7,6 +7,7 @@ CLOCK_FACTOR_VARIANCE = 0.003  # small, as what all entries share at a time star
 CLOCK_BIAS_VARIANCE = 0.5  # large, to carry that shift
 FEWEST_TO_JUDGE_ORDER = 20  # late entries; a short stream may have this many by accident
 
+MOVING_RANK = 7  # if none is given: more gain nothing on sparse series, and take longer
 STATIC_SWEEPS = 1  # of the fit that the smoother starts from: more take time, and are redone
 RATE_OF_NODES = 0.05  # to start the smoother with: slow, so that a node borrows from its neighbours
 RATE_OF_CLOCK = 0.5  # quick, since the clock has all of a time's entries to go by

@@ -5,28 +5,29 @@ from dataclasses import replace
 import numpy as np
 
 from cptool.data.calendar.durations import read_duration
-from cptool.entries import Array, Entries
+from cptool.entries import UNSEEN, Array, Entries
 from cptool.kernels.time import series_filter as kernel
 from cptool.kernels.time.local import FIRST_SLOPE, LEVEL, NOISE, WIDTH
 from cptool.methods.settings import AUTO, Settings
 from cptool.methods.time.series import tuning
-from cptool.methods.time.series.grid import Readings, keys_of
+from cptool.methods.time.series.grid import Readings
 from cptool.methods.time.series.model import Past, Series
 from cptool.methods.time.series.periods import Periods, find_periods
 from cptool.methods.time.series.sampler import Sampler
 
 
-def fills_a_grid(readings: Readings) -> bool:
+def fills_a_grid(readings: Readings, weight: float = 1) -> bool:
     """Series that are combinations of several modes need more, as moving nodes suit them too."""
-    cells = len(readings.index) * len(np.unique(readings.steps))
+    cells = len(readings.index) * len(np.unique(readings.steps)) / weight
     return len(readings.value) >= cells * (
         tuning.FILL_OF_SEVERAL if readings.of_several_modes else tuning.FILL
     )
 
 
-def are_series(readings: Readings) -> bool:
-    long = len(readings.value) >= tuning.FEWEST_STEPS * len(readings.index)
-    return long and readings.steps.max() >= tuning.FEWEST_STEPS and fills_a_grid(readings)
+def are_series(readings: Readings, weight: float = 1) -> bool:
+    """In a sample, each reading stands for `weight` of them."""
+    long = weight * len(readings.value) >= tuning.FEWEST_STEPS * len(readings.index)
+    return long and readings.steps.max() >= tuning.FEWEST_STEPS and fills_a_grid(readings, weight)
 
 
 def periods_for(readings: Readings, settings: Settings) -> Periods | None:
@@ -106,7 +107,7 @@ def _series(sampler: Sampler, readings: Readings, periods: Periods) -> Series:
     # However still a series has been, it must be able to follow a slow change.
     variances[:, LEVEL] += tuning.LEAST_DRIFT * variances[:, NOISE]
     variances[0, FIRST_SLOPE] *= 2
-    days, keys = weeks.mean(axis=1), keys_of(index)
+    days = weeks.mean(axis=1)
     state = np.zeros((size + 1, width))
     state[1:, :size] = rest
     return Series(
@@ -114,8 +115,7 @@ def _series(sampler: Sampler, readings: Readings, periods: Periods) -> Series:
         units=np.array([0, sampler.unit]),
         lengths=np.array(waves, float),
         limits=np.array([seasonal, readings.steps.max() + 1, sampler.tails], float),
-        keys=keys,
-        places=np.arange(1, len(keys) + 1),
+        index=np.vstack([np.full_like(index[:1], UNSEEN), index]),
         nodes=np.vstack(nodes),
         starts=np.cumsum([0, *map(len, nodes)]),
         state=state,

@@ -14,14 +14,14 @@ from cptool.methods.time.series.periods import Periods
 from cptool.methods.time.series.trend import harmonics
 
 _MOVES = moves_over(np.arange(2048.0))  # after which the slowest swing has faded
-_BY_SERIES = "rows", "loadings", "days", "weeks", "waves", "queue"
+_BY_SERIES = "index", "rows", "loadings", "days", "weeks", "waves", "queue"
 
 
 @dataclass
 class Series:
     """Arrays are as in `kernels.time.series_filter`. Row 0 of each series' is for an unseen one.
 
-    `keys` are the series', sorted, and `places` their rows. A score is centre + unit * its own.
+    `index` has each series' nodes. A score is centre + unit * its own.
     `nodes` has, mode after mode from `starts` on, each node's shared factors and bias.
     """
 
@@ -29,8 +29,7 @@ class Series:
     units: Array  # centre and unit
     lengths: Array  # of the waves
     limits: Array  # seasonal, reach and tails
-    keys: Array
-    places: Array
+    index: Array
     nodes: Array
     starts: Array
     state: Array
@@ -45,6 +44,9 @@ class Series:
     weeks: Array
     waves: Array
     queue: Array
+
+    def __post_init__(self) -> None:
+        self._keys, self._places = np.unique(keys_of(self.index), return_index=True)
 
     @property
     def ruler(self) -> Ruler:
@@ -62,8 +64,8 @@ class Series:
 
     def find(self, index: Array) -> Array:
         keys = keys_of(index)
-        at = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
-        return np.where(self.keys[at] == keys, self.places[at], 0)
+        at = np.searchsorted(self._keys, keys).clip(max=len(self._keys) - 1)
+        return np.where(self._keys[at] == keys, self._places[at], 0)
 
     def nodes_of(self, mode: int, index: Array) -> Array:
         """Zeros for a node that came after the factors were learned."""
@@ -78,15 +80,23 @@ class Series:
 
     def _add(self, index: Array) -> None:
         """New series start as an unseen one, but with their nodes' factors."""
-        keys, first = np.unique(keys_of(index), return_index=True)
-        keys, new = keys[np.argsort(first)], index[np.sort(first)]
-        places = len(self.rows) + np.arange(len(new))
+        new = index[np.sort(np.unique(keys_of(index), return_index=True)[1])]
         for name in _BY_SERIES:
             table = getattr(self, name)
             setattr(self, name, np.concatenate([table, table[:1].repeat(len(new), axis=0)]))
-        self.loadings[places, self.factors] = self.product_of(new)[0]
-        order = np.argsort(keys := np.append(self.keys, keys))
-        self.keys, self.places = keys[order], np.append(self.places, places)[order]
+        self.index[-len(new) :] = new
+        self.loadings[-len(new) :, self.factors] = self.product_of(new)[0]
+        self.__post_init__()
+
+    def forget(self, mode: int, index: Array) -> Array:
+        """Returns the rows that were these nodes'."""
+        rows = np.flatnonzero(np.isin(self.index[:, mode], index))
+        for table in (getattr(self, name) for name in _BY_SERIES if name != "queue"):
+            table[rows] = table[0]
+        start, end = self.starts[mode : mode + 2]
+        self.nodes[start + index[index < end - start]] = 0
+        self.__post_init__()
+        return rows
 
     def visit(self, cells: Cells, value: Array, pace: float = 1) -> Prediction:
         """Predict each cell in turn, and learn its value unless that is NaN."""
@@ -130,12 +140,21 @@ class Series:
             for number, length in enumerate(self.lengths)
         ]
 
+    def is_open(self, steps: Array) -> Array:
+        """Whether any reading has been at these places in the cycle."""
+        return np.asarray(self.days.any(axis=0) | (self.days.shape[1] == 1))[
+            steps % len(self.phases)
+        ]
+
     def seasons(self, cells: Cells) -> Array:
-        series, steps, periods = self.find(cells.index), self.ruler.steps(cells.time), self.periods
+        return self.units[1] * self.seasons_at(self.find(cells.index), self.ruler.steps(cells.time))
+
+    def seasons_at(self, series: Array, steps: Array) -> Array:
+        periods = self.periods
         tables = [self.days] * (periods.cycle > 1) + [self.weeks] * (periods.kinds > 1)
         columns = [table[series, steps % table.shape[1]] for table in tables]
-        found = np.reshape(columns + self._waves(series, steps), (len(periods.lengths), len(cells)))
-        return np.asarray(self.units[1] * found.T)
+        found = np.reshape(columns + self._waves(series, steps), (len(periods.lengths), len(steps)))
+        return found[np.argsort(periods.lengths)].T
 
     def clock_at(self, time: Array) -> Array:
         """The shared factors' forecast."""
@@ -164,12 +183,16 @@ class Past:
         weight = (since / (since + until).clip(1)).clip(0, 1)
         return before, after, weight, np.minimum(abs(since), abs(until))
 
+    def forget(self, rows: Array) -> None:
+        for grid in (self.mean, self.variance, self.leverage):
+            grid[rows[rows < len(grid)]] = grid[0]
+
     def _rows(self, model: Series, cells: Cells) -> Array:
         rows = model.find(cells.index)
         return np.where(rows < len(self.mean), rows, 0)
 
     def at(self, model: Series, cells: Cells) -> Prediction:
-        """Off the grid, as in closed hours, it is a straight line with widening intervals."""
+        """Off the grid it is the seasons and a straight line, with widening intervals."""
         series = self._rows(model, cells)
         before, after, weight, distance = self._around(model.ruler.places(cells.time))
         mean, variance = (
@@ -177,6 +200,13 @@ class Past:
             for grid in (self.mean, self.variance)
         )
         if (far := distance > 0.5).any():
+            step = model.ruler.steps(cells.time)[far]
+            here, *ends = (
+                model.seasons_at(series[far], steps).sum(axis=1)
+                for steps in (step, self.steps[before[far]], self.steps[after[far]])
+            )
+            between = ends[0] + weight[far] * (ends[1] - ends[0])
+            mean[far] += (here - between) * model.is_open(step)
             rows, which = np.unique(series[far], return_inverse=True)
             variance[far] += (
                 self.mean[rows].var(axis=1)[which] * distance[far] / (distance[far] + 4)

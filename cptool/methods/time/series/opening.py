@@ -35,6 +35,9 @@ class Opening:
         self._parts.append(entries)
         self.room -= len(entries)
 
+    def forget(self, mode: int, index: Array) -> None:
+        self._parts = [self.entries[~np.isin(self.entries.index[:, mode], index)]]
+
     def state(self) -> State:
         return vars(self.entries) | {"room": np.array(self.room)}
 

@@ -125,11 +125,12 @@ def _kinds(grid: Array, length: float) -> int:
     cycles = np.nan_to_num(cycles - _mean(cycles, 2)).swapaxes(0, 1).reshape(cycles.shape[1], -1)
     cycles /= np.linalg.norm(cycles, axis=1, keepdims=True) + 1e-12
     alike, best, most = cycles @ cycles.T, 1, 0.0
+    by_chance = alike[np.triu_indices(len(alike), 1)].std() + 1e-9
     for lag in range(2, min(len(cycles) - 2, 13)):
         days = np.arange(len(cycles) - lag)[:, None]
         between = days + np.arange(1, lag)  # being nearer, these would be more alike by chance
         lead = alike.diagonal(lag) - (alike[days, between] + alike[days + lag, between]).mean(1) / 2
-        score = lead.mean() / (lead.std(ddof=1) + 1e-9) * np.sqrt(len(lead))
+        score = lead.mean() / by_chance * np.sqrt(len(lead))
         # A few weeks cannot prove a week, which is likely enough to be given the doubt.
         usual = tuning.WEEK_SCORE * min(1, len(cycles) / 28)
         score /= usual if lag == 7 else tuning.OTHER_SCORE * (1 + 10 / len(lead))

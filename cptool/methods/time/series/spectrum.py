@@ -75,7 +75,7 @@ class Spectrum:
         near, top = self._power[self._places(np.array([length, summit]))[0][:, 0]]
         if abs(length - summit) < 0.6 + 0.1 * length**2 / self.length and near < 0.8 * top:
             return [summit]
-        if length % 7 == 0 and length > 7 and self._held(length / 7) > 0.4 * self._held(length):
+        if length % 7 == 0 and length > 7 and self._held(length / 7) > 0.25 * self._held(length):
             return [length / 7, length]
         return [length]
 

@@ -18,6 +18,7 @@ MOST_KINDS = 31  # of cycle in a longer season, each with a profile of its own
 WAVE_HARMONICS = 8  # of a smooth season: more follow a sharper shape, at a cost in time
 WAVE_RIDGE = 1e-4  # for each reading: more steadies a series that covers part of a period
 
+RANK = 32  # if none is given: more gain little on many series, and take much longer
 PHASES_PER_COMPONENT = 3  # of a season: more components begin to fit single series' days
 FACTORS_PER_SERIES = 0.67  # at most: with more, a factor stands in for one series' own level
 FIRST_SEASON = 0.1  # the deviation that a season's factors start with, small so that they part
