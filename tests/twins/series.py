@@ -49,7 +49,7 @@ def chain_precision(blocks, variances, links):
 
 
 def filter_steps(model, grid):
-    """Each reading's mean from before, for whole steps that follow the model's last with no jump."""
+    """Each reading's mean from before, for whole steps that follow the model's last."""
     size, seasonal, period = len(model.rest), int(model.limits[0]), len(model.phases)
     mean, covariance = model.state[0, :size].copy(), model.state[1:, :size].copy()
     rows, days, weeks = (it[1:].astype(float) for it in (model.rows, model.days, model.weeks))

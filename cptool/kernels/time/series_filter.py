@@ -36,9 +36,10 @@ WHOLE = types.int64[::1]
 
 # A series' row has its local state, its variances, and then these. SURPRISE is its last error in
 # deviations. WAITING is the reading that waits, and TRUST its weight, or 0 if there is none.
+# SPREAD is the variance of all its readings about their MEAN.
 VARIANCES = STATE_VECTORS * WIDTH
-STEP, READINGS, STRETCH, SURPRISE, WAITING, TRUST = range(VARIANCES + WIDTH, VARIANCES + WIDTH + 6)
 ROW_LENGTH = VARIANCES + 2 * WIDTH
+STEP, READINGS, STRETCH, SURPRISE, WAITING, TRUST, MEAN, SPREAD = range(ROW_LENGTH)[-WIDTH:]
 
 NOW, QUEUED = range(2)
 _UNKNOWN_LEVEL = 1e7  # its variance: a level may lie far off, beside how little the series moves
@@ -162,6 +163,13 @@ def _move_local(this: Pointer, common: Common, step: int, work: Pointer, like: V
 
 
 @helper
+def _reported(this: Pointer, variance: float, noise: float) -> float:
+    """However far ahead, a series is not thought to range much wider than it has."""
+    most = tuning.WIDEST * this[SPREAD] + 10 * noise
+    return min(variance, most) * this[STRETCH] if this[READINGS] else 0.0
+
+
+@helper
 def _take(this: Pointer, common: Common, error: float, variance: float) -> float:
     """Weigh a reading of this error, and keep the series' intervals covering."""
     score = error / math.sqrt(variance * this[STRETCH])
@@ -221,10 +229,13 @@ def series_filter_kernel() -> Kernel:
             noise = this[VARIANCES + NOISE] * common.noises[step % len(common.phases)]
             variance = total(doubt) + total(gain_of(this, like) * seen) + noise
             visits.scores[n, 0] = mean
-            visits.scores[n, 1] = variance * this[STRETCH] if this[READINGS] else 0
+            visits.scores[n, 1] = _reported(this, variance, noise)
             if not learns:
                 continue
-            error = visits.value[n] - mean
+            error, offset = visits.value[n] - mean, visits.value[n] - this[MEAN]
+            share = 1 / (this[READINGS] + 1)
+            this[MEAN] += share * offset
+            this[SPREAD] = (1 - share) * (this[SPREAD] + share * offset * offset)
             this[WAITING], this[TRUST] = visits.value[n], _take(this, common, error, variance)
             weight = 1 / (total(doubt) + total(gain_of(this, like) * seen) + noise / this[TRUST])
             for at in range(0, size, WIDTH):

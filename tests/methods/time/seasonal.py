@@ -8,7 +8,7 @@ HOUR = 3600
 
 
 def traffic(series=8, days=28, noise=0.1, seed=0):
-    """Hourly readings and their signal: two peaks on weekdays, one at weekends, and shared weather."""
+    """Hourly readings and their signal: two peaks on weekdays, one at weekends, and weather."""
     rng, hour = np.random.default_rng(seed), np.arange(24 * days)
     morning, noon, evening = (np.exp(-np.square(hour % 24 - peak) / 6) for peak in (8, 13, 18))
     weekend = hour // 24 % 7 >= 5

@@ -64,6 +64,20 @@ def test_a_holiday_does_not_change_its_weekday():
     assert rmse(SIGNAL[:, 22 * 24 : 23 * 24].T.ravel(), found.mean) < 0.2
 
 
+def test_a_faint_season_leaves_no_seam_between_cycles():
+    rng, hours = np.random.default_rng(0), np.arange(960)
+    weather = np.convolve(rng.normal(size=960), 0.98 ** np.arange(300))[:960]
+    grid = weather + np.sin(2 * np.pi * hours / 24) + rng.normal(0, 0.2, (6, 960))
+    model = fitted(BSCPTimeFit, entries_of(grid, HOUR))
+    assert model.online.periods == (24 * HOUR,)
+    assert abs(np.diff(model.predict(ahead(np.arange(959, 1010) * HOUR)).mean)).max() < 0.8
+
+
+def test_a_cycle_starts_after_closed_hours_wherever_the_data_do():
+    model = fitted(BSCPTimeFit, ALL[(HOURS % 24 >= 6) & (HOURS > 12)], sweeps=1)
+    assert model.online.series.ruler.origin % (24 * HOUR) == 6 * HOUR
+
+
 def test_the_seasons_go_on_before_the_first_reading():
     early = HOURS < 40
     assert rmse(ALL.value[early], fitted(BSCPTimeFit, ALL[~early]).predict(ALL[early]).mean) < 0.35

@@ -10,10 +10,10 @@ from cptool.methods.time.series.draws import Random
 _DEPTHS = 1, 3, 10, 40  # the most steps from a reading in each group of cells but the last
 
 
-def hide_like_gaps(rng: Random, seen: Array) -> Array:
-    """Some readings: single ones, and those under a shifted copy of some of the gaps."""
+def hide_like_gaps(rng: Random, seen: Array, cycle: int) -> Array:
+    """Some single readings, and those under a copy of some gaps, shifted by whole cycles."""
     series, times = seen.shape
-    gaps = np.roll(~seen, (series // 2, times // 3), axis=(0, 1))
+    gaps = np.roll(~seen, (series // 2, times // cycle // 3 * cycle), axis=(0, 1))
     runs = np.cumsum(np.diff(gaps, prepend=False) & gaps).reshape(seen.shape)
     # A gap that all series share is copied for all of them, or for none.
     everywhere = gaps.all(axis=0) & (series > 1)
@@ -25,9 +25,9 @@ def hide_like_gaps(rng: Random, seen: Array) -> Array:
     return np.asarray(hidden)
 
 
-def depths(seen: Array) -> Array:
+def depths(seen: Array, steps: Array) -> Array:
     """The group of each cell, by the distance to its series' nearest reading."""
-    places = np.arange(seen.shape[1], dtype=np.int32)
+    places = np.diff(steps, prepend=0).clip(0, 100).cumsum(dtype=np.int32)
     before = np.maximum.accumulate(np.where(seen, places, -(2**30)), axis=1)
     after = np.minimum.accumulate(np.where(seen, places, 2**30)[:, ::-1], axis=1)[:, ::-1]
     return np.searchsorted(_DEPTHS, np.minimum(places - before, after - places)).astype(np.int8)

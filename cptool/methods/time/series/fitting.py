@@ -59,6 +59,7 @@ def fit_series(
     """With so many `sweeps` it is a filter's quick review, which keeps no past."""
     if (periods := periods_for(readings, settings)) is None:
         return None
+    readings = readings.from_a_lull(periods.cycle)
     tails = {AUTO: None, "robust": tuning.TAILS}.get(settings.noise, 0)
     rng = np.random.default_rng(settings.seed)
     sampler = Sampler(rng, readings, periods, settings.rank, tails)
@@ -85,11 +86,12 @@ def _series(sampler: Sampler, readings: Readings, periods: Periods) -> Series:
         np.ones(cycle),
         np.zeros((len(index), kinds, cycle)),
     )
-    if sampler.season:
+    if seasonal:
         rest[:seasonal, :seasonal], kept[:seasonal] = found["rest"], found["cycle_kept"]
         loadings[:, :seasonal], phases[:, :seasonal] = found["seasonal"], 0
-        phases[open_phases, :seasonal], noises[open_phases] = found["phases"], found["noises"]
-        profiles = found["profiles"]
+        phases[open_phases, :seasonal] = found["phases"]
+    if sampler.season:
+        profiles, noises[open_phases] = found["profiles"], found["noises"]
         weeks[..., open_phases] = profiles - profiles.mean(axis=(1, 2), keepdims=True)
     means = sampler.trend.mean(axis=1) / sampler.unit
     nodes = [
@@ -164,6 +166,10 @@ def _catch_up(series: Series, sampler: Sampler, entries: Entries, readings: Read
         own = entries.value[rows] - sampler.unit * common[readings.series[rows], column]
         alone.visit(entries[rows], own, pace=0)
     series.visit(entries[late], entries.value[late], pace=0)
+    counts = np.bincount(readings.series)
+    means = np.bincount(readings.series, value := entries.value / sampler.unit) / counts
+    spreads = np.bincount(readings.series, np.square(value - means[readings.series])) / counts
+    series.rows[1:, kernel.SPREAD] = spreads
 
 
 def _past(sampler: Sampler, series: Series, entries: Entries) -> Past:

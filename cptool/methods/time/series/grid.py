@@ -1,6 +1,6 @@
 """Entries as a grid of series by evenly spaced steps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -91,6 +91,22 @@ class Readings:
         means = np.bincount(cells, self.value[kept], len(counts)) / counts.clip(1)
         shape = count, len(columns)
         return means.reshape(shape).astype(np.float32), counts.reshape(shape).astype(np.float32)
+
+    def from_a_lull(self, cycle: int) -> "Readings":
+        """With step 0 where a cycle is best cut: after closed hours, or where days vary least."""
+        phase = self.steps % cycle
+        cell = self.series * cycle + phase
+        means = np.bincount(cell, self.value) / np.bincount(cell).clip(1)
+        counts = np.bincount(phase, minlength=cycle)
+        spreads = np.bincount(phase, np.square(self.value - means[cell]), cycle) / counts.clip(1)
+        if not counts.all():
+            opened = np.flatnonzero(counts)
+            first = opened[np.diff(opened, prepend=opened[-1] - cycle).argmax()]
+        else:
+            first = (spreads + np.roll(spreads, 1)).argmin()
+        shift = int(-first % cycle)
+        ruler = self.ruler._replace(origin=self.ruler.origin - shift * self.ruler.step)
+        return replace(self, ruler=ruler, steps=self.steps + shift)
 
     def columns(self, cycle: int) -> tuple[Array, Array]:
         """The cycles of this length to be modelled, and the places in them that have readings."""

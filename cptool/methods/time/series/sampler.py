@@ -8,7 +8,7 @@ from cptool.methods.time.series.draws import Random
 from cptool.methods.time.series.grid import Readings
 from cptool.methods.time.series.local import Local
 from cptool.methods.time.series.periods import Periods
-from cptool.methods.time.series.season import Season
+from cptool.methods.time.series.season import Season, SteadySeason
 from cptool.methods.time.series.shared import Shared
 from cptool.methods.time.series.trend import fit_trend
 
@@ -43,18 +43,20 @@ class Sampler:
         cycles, self.phases = readings.columns(cycle)
         self.steps = np.add.outer(cycles * cycle, self.phases).ravel()
         values, self._counts = readings.grid(self.steps)
-        self.trend, slopes, self.waves = fit_trend(values, self._counts, self.steps, periods.waves)
+        self.trend, slopes, self.waves = fit_trend(values, self._counts, self.steps, periods)
         seen, series = self._counts > 0, len(values)
         values = (values - self.trend) * seen
         self.unit = float(max(np.sqrt(np.square(values).sum() / seen.sum()), tuning.LEAST_UNIT))
         self.values, self.slopes = (values / self.unit).astype(np.float32), slopes / self.unit
 
-        self.season: Season | None = None
+        self.season: Season | SteadySeason | None = None
         self.shared: Shared | None = None
         self.local: Local | None = None
         if periods.cycle > 1:
             size = min(rank, 3 * series, 3 + len(self.phases) // tuning.PHASES_PER_COMPONENT)
-            self.season = Season(rng, series, (cycles, self.phases), periods.kinds, size)
+            strong = self._seasonal_share() > tuning.STRONG_SEASON
+            kind = Season if strong else SteadySeason
+            self.season = kind(rng, series, (cycles, self.phases), periods.kinds, size)
         if size := min(rank, int(tuning.FACTORS_PER_SERIES * series)):
             self.shared = Shared(rng, readings.index, np.diff(self.steps, prepend=0), size)
         self._seasonal = self._common = self._own = np.zeros((series, 1), np.float32)
@@ -62,6 +64,12 @@ class Sampler:
         self.noises = np.ones(len(self.phases), np.float32)
         self._present = self._weights = self._counts
         self.cells, self.parameters = Average(), Average()
+
+    def _seasonal_share(self) -> float:
+        """Of the values' variance, that in each series' mean cycle."""
+        shape = len(self.values), -1, len(self.phases)
+        sums, counts = (it.reshape(shape).sum(axis=1) for it in (self.values, self._counts > 0))
+        return float(np.sum(sums**2 / counts.clip(1)) / (np.square(self.values).sum() + 1e-9))
 
     def run(self, sweeps: int, calibrating: bool) -> None:
         """Leaves the averages of `cells`, if `calibrating`, and of `parameters`."""
@@ -73,7 +81,9 @@ class Sampler:
         shared_from, local_from, check_from, keep_from = (marks * sweeps).astype(int)
         seen, self.stretches = self._counts > 0, calibration.stretches(np.zeros(0), np.zeros(0))
         hidden = (
-            calibration.hide_like_gaps(self._rng, seen) & calibrating & (keep_from > check_from)
+            calibration.hide_like_gaps(self._rng, seen, len(self.phases))
+            & calibrating
+            & (keep_from > check_from)
         )
         self._present = self._weights = self._counts * ~hidden
         for sweep in range(sweeps):
@@ -137,7 +147,7 @@ class Sampler:
         """Score the hidden readings, and from now on learn from them too."""
         if cells := self.cells:
             scores = np.square(self.values - cells["mean"]) / (cells["doubt"] + cells["noise"])
-            groups = calibration.depths(seen & ~hidden)
+            groups = calibration.depths(seen & ~hidden, self.steps)
             self.stretches = calibration.stretches(groups[hidden], scores[hidden])
             self._own = np.where(hidden, self.values - self._seasonal - self._common, self._own)
         self._weights = np.where(hidden, self._counts, self._weights)
@@ -148,8 +158,7 @@ class Sampler:
         found: dict[str, Array | float] = {"variances": self.local.variances, "noises": self.noises}
         found["common"] = self._seasonal + self._common
         if season := self.season:
-            found |= {"profiles": season.profiles(), "seasonal": season.loadings}
-            found |= {"phases": season.phases, "cycle_kept": season.kept, "rest": season.rest()}
+            found |= season.parameters()
         if shared := self.shared:
             found |= {f"nodes{mode}": nodes for mode, nodes in enumerate(shared.nodes)}
             found |= {"clock": shared.clock, "kept": shared.kept}
@@ -158,7 +167,9 @@ class Sampler:
     def moments(self) -> tuple[Array, Array, Array]:
         """The mean and variance of a reading in each cell, and each reading's leverage."""
         mean, doubt, noise = (self.cells[name] for name in ("mean", "doubt", "noise"))
-        variance = (doubt + noise) * self.stretches[calibration.depths(self._counts > 0)]
+        variance = (doubt + noise) * self.stretches[
+            calibration.depths(self._counts > 0, self.steps)
+        ]
         leverage = doubt * self._weights / self._noise
         return self.trend + self.unit * mean, self.unit**2 * variance, leverage.clip(0, 0.9)
 

@@ -43,10 +43,11 @@ class Season:
         table = self.loadings @ self._by_time(self.usual).T
         return table.reshape(len(table), len(self.usual), -1)
 
-    def rest(self) -> Array:
-        """The covariance of a deviation that nothing is known of."""
+    def parameters(self) -> dict[str, Array | float]:
+        """`rest` is the covariance of a deviation that nothing is known of."""
         spread = np.median(1 / self._trust) / (1 - self.kept**2)
-        return np.asarray(spread * np.linalg.inv(self.precision))
+        found = {"profiles": self.profiles(), "seasonal": self.loadings, "phases": self.phases}
+        return found | {"cycle_kept": self.kept, "rest": spread * np.linalg.inv(self.precision)}
 
     def draw(self, weights: Array, weighted: Array, learning: bool) -> Array:
         """As `Shared.draw`. The priors stay as they start until it is `learning`."""
@@ -68,7 +69,7 @@ class Season:
             np.diag(1 / variance),
             links_of(kept, self._gaps),
         )
-        if learning:
+        if learning and len(self.cycles) > 1:
             self._draw_cycle_prior()
         self._draw_cycles(
             np.einsum("dpi,pi->di", precisions, squares(self.phases).copy()),
@@ -116,3 +117,31 @@ class Season:
             pull = back * np.roll(deviations, 1, axis=0) + on * np.roll(deviations, -1, axis=0)
             pull = targets + (pull + weight * usual) @ self.precision
             self.cycles[half] = draw_vectors(self._rng, precisions[half], pull[half], blank)
+
+
+class SteadySeason:
+    """A season that is too faint to show how one cycle differs from the next.
+
+    Deviations would then take up all that moves, and break it off at the end of each cycle.
+    So all cycles of a kind are summed, and drawn as one.
+    """
+
+    def __init__(
+        self, rng: Random, series: int, columns: tuple[Array, Array], kinds: int, size: int
+    ) -> None:
+        self.kind = columns[0] % kinds
+        self._of_kind = np.eye(kinds, dtype=np.float32)[:, self.kind]
+        self._season = Season(rng, series, (2 * np.arange(kinds), columns[1]), 1, size)
+        self._profiles = np.zeros((series, kinds, len(columns[1])), np.float32)
+
+    def parameters(self) -> dict[str, Array | float]:
+        return {"profiles": self._profiles}
+
+    def draw(self, weights: Array, weighted: Array, learning: bool) -> Array:
+        series, kinds, phases = self._profiles.shape
+        weights, weighted = (
+            (self._of_kind @ grid.reshape(series, -1, phases)).reshape(series, -1)
+            for grid in (weights, weighted)
+        )
+        self._profiles = self._season.draw(weights, weighted, learning).reshape(series, kinds, -1)
+        return self._profiles[:, self.kind].reshape(series, -1)

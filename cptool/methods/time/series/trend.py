@@ -1,12 +1,13 @@
 """Each series' straight line and smooth waves, by least squares, before anything is sampled."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from cptool.entries import Array
 from cptool.methods.time.series import tuning
 from cptool.methods.time.series.draws import squares, triangle
+from cptool.methods.time.series.periods import Periods
+
+_STRETCHES = 8
 
 
 def harmonics(steps: Array, length: float) -> Array:
@@ -17,10 +18,10 @@ def harmonics(steps: Array, length: float) -> Array:
 
 
 def fit_trend(
-    values: Array, counts: Array, steps: Array, lengths: Sequence[float]
+    values: Array, counts: Array, steps: Array, periods: Periods
 ) -> tuple[Array, Array, Array]:
     """The fitted grid; each series' slope; and its weights by length and harmonic."""
-    span = max(steps[-1] - steps[0], 1)
+    span, lengths = max(steps[-1] - steps[0], 1), periods.waves
     line = np.column_stack([np.ones(len(steps)), (steps - steps.mean()) / span])
     design = np.hstack([line, *(harmonics(steps, length) for length in lengths)])
     size, (rows, columns) = design.shape[1], triangle(design.shape[1])
@@ -36,7 +37,31 @@ def fit_trend(
     for number, length in enumerate(lengths):
         waves[:, number] *= _worth(waves[:, number], left, counts, steps, length)
     weights[:, 2:] = waves.reshape(len(values), -1)
-    return weights @ design.T, weights[:, 1] / span, waves
+    left = values - weights @ design.T
+    slopes = _sure_slopes(weights[:, 1], left, counts, line[:, 1], steps, periods)
+    weights[:, 0] += (weights[:, 1] - slopes) * (counts @ line[:, 1]) / counts.sum(axis=1)
+    weights[:, 1] = slopes
+    return weights @ design.T, slopes / span, waves
+
+
+def _sure_slopes(
+    slopes: Array, left: Array, counts: Array, time: Array, steps: Array, periods: Periods
+) -> Array:
+    """Judged between like places in the season, and shrunk by how stretches of time disagree."""
+    _, place = np.unique(steps % (periods.cycle * periods.kinds), return_inverse=True)
+    order = np.argsort(place, kind="stable")
+    starts = np.flatnonzero(np.diff(place[order], prepend=-1))
+
+    def sums(grid: Array) -> Array:
+        return np.add.reduceat(grid[:, order], starts, axis=1)
+
+    time, left = (it - (sums(it * counts) / sums(counts).clip(1))[:, place] for it in (time, left))
+    weight = np.sum(counts * time**2, axis=1) + 1e-12
+    change = np.sum(counts * time * left, axis=1) / weight
+    pulls = np.array_split(counts * time * (left - change[:, None] * time), _STRETCHES, axis=1)
+    doubt = sum(pull.sum(axis=1) ** 2 for pull in pulls) / weight**2
+    slopes = (slopes + change) * (weight > 1e-3 * counts.sum(axis=1) / _STRETCHES)
+    return np.asarray(slopes * (1 - tuning.TREND_SCORE**2 * doubt / (slopes**2 + 1e-30)).clip(0))
 
 
 def _worth(weights: Array, left: Array, counts: Array, steps: Array, length: float) -> Array:

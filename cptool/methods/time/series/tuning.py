@@ -19,6 +19,8 @@ WAVE_HARMONICS = 8  # of a smooth season: more follow a sharper shape, at a cost
 WAVE_RIDGE = 1e-4  # for each reading: more steadies a series that covers part of a period
 
 RANK = 32  # if none is given: more gain little on many series, and take much longer
+STRONG_SEASON = 0.4  # of the variance: a weaker one cannot tell its cycles' deviations from weather
+TREND_SCORE = 3.0  # standard errors that a slope needs: wandering series often show two
 PHASES_PER_COMPONENT = 3  # of a season: more components begin to fit single series' days
 FACTORS_PER_SERIES = 0.67  # at most: with more, a factor stands in for one series' own level
 FIRST_SEASON = 0.1  # the deviation that a season's factors start with, small so that they part
