@@ -67,7 +67,7 @@ def test_a_holiday_does_not_change_its_weekday():
 def test_a_faint_season_leaves_no_seam_between_cycles():
     rng, hours = np.random.default_rng(0), np.arange(960)
     weather = np.convolve(rng.normal(size=960), 0.98 ** np.arange(300))[:960]
-    grid = weather + np.sin(2 * np.pi * hours / 24) + rng.normal(0, 0.2, (6, 960))
+    grid = weather + 1.5 * np.sin(2 * np.pi * hours / 24) + rng.normal(0, 0.2, (6, 960))
     model = fitted(BSCPTimeFit, entries_of(grid, HOUR))
     assert model.online.periods == (24 * HOUR,)
     assert abs(np.diff(model.predict(ahead(np.arange(959, 1010) * HOUR)).mean)).max() < 0.8

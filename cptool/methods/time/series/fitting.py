@@ -1,6 +1,7 @@
 """From entries to a model of long series."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -62,13 +63,23 @@ def fit_series(
     readings = readings.from_a_lull(periods.cycle)
     tails = {AUTO: None, "robust": tuning.TAILS}.get(settings.noise, 0)
     rng = np.random.default_rng(settings.seed)
-    sampler = Sampler(rng, readings, periods, settings.rank, tails)
-    large = sampler.values.size > tuning.LARGE_GRID
-    usual = settings.sweeps or (tuning.SWEEPS_IF_LARGE if large else tuning.SWEEPS)
-    sampler.run(sweeps or usual, calibrating=not sweeps)
+    start = partial(Sampler, rng, readings, periods, settings.rank, tails)
+    cells = (sampler := start()).values.size
+    usual = tuning.SWEEPS_IF_LARGE if cells > tuning.LARGE_GRID else tuning.SWEEPS
+    sampler.run(sweeps or settings.sweeps or usual, calibrating=not sweeps)
     series = _series(sampler, readings, periods)
     _catch_up(series, sampler, entries, readings)
-    return series, None if sweeps else _past(sampler, series, entries)
+    if sweeps:
+        return series, None
+    moments = [sampler.moments()]
+    # A chain keeps to one reading of what a patchy day was like, so small grids average a few.
+    if sampler.lacks_cycles and cells < tuning.SMALL_GRID and not settings.sweeps:
+        moments += [
+            start().run(usual, calibrating=True).moments() for _ in range(tuning.CHAINS - 1)
+        ]
+    return series, _past(
+        sampler, series, entries, [np.mean(it, axis=0) for it in zip(*moments, strict=True)]
+    )
 
 
 def _with_unseen(table: Array, dtype: type = np.float32, typical: bool = True) -> Array:
@@ -172,8 +183,8 @@ def _catch_up(series: Series, sampler: Sampler, entries: Entries, readings: Read
     series.rows[1:, kernel.SPREAD] = spreads
 
 
-def _past(sampler: Sampler, series: Series, entries: Entries) -> Past:
-    mean, variance, leverage = sampler.moments()
+def _past(sampler: Sampler, series: Series, entries: Entries, moments: list[Array]) -> Past:
+    mean, variance, leverage = moments
     mean, variance = mean / sampler.unit, variance / sampler.unit**2
     # Its nodes give an unseen series its bias and factors, so the clock must not count twice.
     clock = sampler.parameters.get("clock", np.zeros((len(sampler.steps), 0)))

@@ -1,4 +1,4 @@
-"""Finding the lengths of seasons: as lines in the spectrum, or as a few cycles that are alike."""
+"""Finding the lengths of seasons: as lines in the spectrum, or as cycles that are alike."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from cptool.methods.time.series import tuning
 from cptool.methods.time.series.grid import Readings
 from cptool.methods.time.series.spectrum import Spectrum
 
-_BLOCKS = 12  # of a cycle, when only a few cycles can be compared
+_BLOCKS = 12  # of a cycle, compared between cycles: this needs fewer of them than a spectrum
 _MOST_CELLS = 2**20  # of the series that are looked at
 
 
@@ -51,8 +51,8 @@ def find_periods(readings: Readings) -> list[float]:
 
     def shows(length: float, more: float) -> bool:
         # Blocks of a cycle must be long enough to average out the seasons that are known.
-        few = grid.shape[1] < 10 * length and length > 4 * _BLOCKS * max(found, default=0)
-        evidence = max(spectrum.evidence(np.array([length]))[0], few and _repeats(grid, length))
+        long = length > 4 * _BLOCKS * max(found, default=0)
+        evidence = max(spectrum.evidence(np.array([length]))[0], long and _repeats(grid, length))
         return bool(evidence > tuning.EVIDENCE + more)
 
     for length in (seconds / readings.ruler.step for seconds in CALENDAR.values()):

@@ -1,5 +1,7 @@
 """Gibbs sampling of a grid of series: each part in turn is drawn from what the others leave."""
 
+from typing import Self
+
 import numpy as np
 
 from cptool.entries import Array
@@ -54,8 +56,8 @@ class Sampler:
         self.local: Local | None = None
         if periods.cycle > 1:
             size = min(rank, 3 * series, 3 + len(self.phases) // tuning.PHASES_PER_COMPONENT)
-            strong = self._seasonal_share() > tuning.STRONG_SEASON
-            kind = Season if strong else SteadySeason
+            share = max(map(self._share_of, {cycle, cycle * periods.kinds}))
+            kind = Season if share > tuning.STRONG_SEASON else SteadySeason
             self.season = kind(rng, series, (cycles, self.phases), periods.kinds, size)
         if size := min(rank, int(tuning.FACTORS_PER_SERIES * series)):
             self.shared = Shared(rng, readings.index, np.diff(self.steps, prepend=0), size)
@@ -65,13 +67,26 @@ class Sampler:
         self._present = self._weights = self._counts
         self.cells, self.parameters = Average(), Average()
 
-    def _seasonal_share(self) -> float:
-        """Of the values' variance, that in each series' mean cycle."""
-        shape = len(self.values), -1, len(self.phases)
-        sums, counts = (it.reshape(shape).sum(axis=1) for it in (self.values, self._counts > 0))
-        return float(np.sum(sums**2 / counts.clip(1)) / (np.square(self.values).sum() + 1e-9))
+    def _share_of(self, length: int) -> float:
+        """Of the values' variance, that which repeats after this many steps."""
+        series, column = np.nonzero(self._counts)
+        value, cell = self.values[series, column], series * length + self.steps[column] % length
+        counts = np.bincount(cell)
+        left, free = (
+            value - (np.bincount(cell, value) / counts.clip(1))[cell],
+            counts[counts > 0] - 1,
+        )
+        if free.sum() < len(value) / 4:
+            return 0.0
+        return float(1 - np.square(left).sum() / free.sum() / (np.square(value).mean() + 1e-9))
 
-    def run(self, sweeps: int, calibrating: bool) -> None:
+    @property
+    def lacks_cycles(self) -> bool:
+        """Whether series miss whole cycles of a season whose cycles differ."""
+        seen = self._counts.reshape(len(self._counts), -1, len(self.phases)).any(axis=2)
+        return isinstance(self.season, Season) and bool((seen.any(axis=0) & ~seen).any())
+
+    def run(self, sweeps: int, calibrating: bool) -> Self:
         """Leaves the averages of `cells`, if `calibrating`, and of `parameters`."""
         if not (self.season or self.shared):
             sweeps = min(sweeps, tuning.SWEEPS_ALONE)
@@ -101,6 +116,7 @@ class Sampler:
                     self._keep_cells()
                 if sweep >= keep_from:
                     self._keep_parameters()
+        return self
 
     def _sweep(self, sweep: int, sharing: bool, learning: bool) -> None:
         weights, values = self._weights / self._noise, self.values - self._own

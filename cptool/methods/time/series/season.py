@@ -47,7 +47,7 @@ class Season:
         """`rest` is the covariance of a deviation that nothing is known of."""
         spread = np.median(1 / self._trust) / (1 - self.kept**2)
         found = {"profiles": self.profiles(), "seasonal": self.loadings, "phases": self.phases}
-        return found | {"cycle_kept": self.kept, "rest": spread * np.linalg.inv(self.precision)}
+        return {**found, "cycle_kept": self.kept, "rest": spread * np.linalg.inv(self.precision)}
 
     def draw(self, weights: Array, weighted: Array, learning: bool) -> Array:
         """As `Shared.draw`. The priors stay as they start until it is `learning`."""
