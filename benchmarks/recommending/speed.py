@@ -57,7 +57,7 @@ def _served(bench: Bench) -> tuple[Any, Any, pd.DataFrame]:
     log = pd.DataFrame({"user": user, "item": item}).drop_duplicates()
     with patch.multiple(tuning, WIDEST=FACTORS, DEAD=-1):
         model = cptool.BSCPFit().fit(log)
-    assert model.model_.presence.tables[0].rows.shape[1] == FACTORS
+    assert model.model_.occurrence.presence.tables[0].rows.shape[1] == FACTORS
     peer = Implicit.model(0, FACTORS, sweeps=3)
     peer.fit(_matrix(log.to_numpy()), show_progress=False)
     return model, peer, log

@@ -22,9 +22,9 @@ def ranking_scores(learner: Learner, problem: Problem, liked: float) -> tuple[Sc
     shape = (np.vstack([train.index, test.index]).max(axis=0) + 1).tolist()
     preferences: Preferences = partial(method.preferences, mode=ITEMS, count=shape[ITEMS])
     seconds = 0.0
-    if (model := _model_of(learner, problem, shape)).presence and not method.timed:
+    if (model := _model_of(learner, problem, shape)).occurrence.presence and not method.timed:
         started = time.perf_counter() - compile_seconds()
-        model.fit_presence([train])
+        model.occurrence.fit([train], learner)
         model.settle()
         seconds = time.perf_counter() - compile_seconds() - started
         preferences = best_of(model)
@@ -43,5 +43,5 @@ def _model_of(learner: Learner, problem: Problem, shape: list[int]) -> Model:
         vocabulary.add(to_arrow(np.arange(size)))
     encoder.count(problem.train.index)
     model = Model.blank("", learner, encoder)
-    model.ones &= bool((problem.train.value == 1).all())
+    model.occurrence.ones &= bool((problem.train.value == 1).all())
     return model

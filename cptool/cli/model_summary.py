@@ -7,6 +7,7 @@ import numpy as np
 from cptool.cli.console import out, show_table
 from cptool.cli.facts import show_facts
 from cptool.data.times import format_time
+from cptool.errors import listed
 from cptool.model.factors.components import Findings
 from cptool.model.model import Model
 from cptool.model.storage import load_model
@@ -35,8 +36,16 @@ def _facts(model: Model) -> dict[str, object]:
     schema, settings = model.schema, model.header()["settings"]
     scale = model.scaling.name
     facts: dict[str, object] = {"method": model.name}
-    facts |= {name: settings[name] for name in settings if name in model.method.uses}
+    uses = ("seed", "batch_size") if model.events else model.method.uses
+    facts |= {name: settings[name] for name in settings if name in uses}
     facts |= {"entries": model.entries, "shape": list(model.encoder.shape)}
+    described = (
+        f"{model.encoder.modes[k]} ({listed([*it.columns])})"
+        for k, it in model.encoder.features.items()
+    )
+    facts["features"] = "; ".join(described) or None
+    if model.events:
+        return facts
     facts |= {name.replace("_", " "): fact for name, fact in Findings.of(model)._asdict().items()}
     facts["value"] = ", ".join(schema.value) + f" ({scale})" * (scale != "value")
     facts["range"] = limits_in_words(model)

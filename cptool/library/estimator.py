@@ -87,7 +87,7 @@ class Estimator(Base):
         with self._lock:
             if (model := self._model) is None:
                 return 0.0
-            if not model.ones and (index := self._finder.find(x)):
+            if not model.occurrence.ones and (index := self._finder.find(x)):
                 return model.learner.predict_one(index)
         if (mean := self.predict(one_row(x))).size > 1:
             raise CptoolError("the model has several variables; name one, or use predict")
@@ -284,7 +284,7 @@ class StreamingEstimator(Estimator):
         with self._lock:
             model = self._model
             try:
-                if model and model.ones and model.schema.events:
+                if model and model.occurrence.ones and model.schema.events:
                     plain, y = True, 1
                 else:
                     plain = bool(model and model.learner.takes_one(y) and y not in self._codes)

@@ -41,8 +41,7 @@ def forget(model: Model, given: Mapping[ModeName, Any]) -> int:
     for mode, index in nodes.items():
         if not model.schema.events:
             model.learner.forget(mode, index)
-        if model.presence:
-            model.presence.forget(mode, index)
+        model.occurrence.forget(mode, index)
         for table in refits[mode : mode + 1]:
             table[:, index[index < table.shape[1]]] = 0
         model.history.forget(_cells_with(encoder, mode, index))

@@ -21,41 +21,31 @@ from cptool.likelihoods.scaling import Scaling
 from cptool.likelihoods.transforms import Transform
 from cptool.methods.contract import Method, State
 from cptool.methods.presence.chances import Chances
-from cptool.methods.presence.presence import Presence, is_sparse
+from cptool.methods.presence.presence import Presence
 from cptool.methods.registry import method_class
-from cptool.methods.settings import AUTO, Settings
+from cptool.methods.settings import Settings
 from cptool.model.encoder import Encoder, under
-from cptool.model.features.regression import predicted
 from cptool.model.history.history import History
 from cptool.model.learner import Learner
+from cptool.model.occurrence import Occurrence
 from cptool.model.training.fit_record import FitRecord
 from cptool.model.training.ordering import OrderGuard
-from cptool.model.values.choosing import chooses
 
 Made = TypeVar("Made")
-
-_FEWEST_ONES = 20  # to be a log of events; fewer may well be the start of ratings, or of yes/no
 
 
 @dataclass(eq=False)
 class Model:
-    """Its `history` knows the rows that it has learned again.
-
-    `presence` models which cells occur. It is the whole model of a log of events.
-    """
+    """Its `history` knows the rows that it has learned again."""
 
     name: str
     learner: Learner
     encoder: Encoder
+    occurrence: Occurrence
     history: History = field(default_factory=History)
     stamps: dict[Path, bytes] = field(default_factory=dict)
     """Of the files that it was loaded from or saved to, as they were then."""
     fitted: FitRecord | None = None
-    presence: Presence | None = None
-    """Call `settle` before reading it."""
-    ones: bool = False
-    """Whether all values so far were 1, in a table that could be a log of events."""
-    _fit_presence: Callable[[], None] | None = field(default=None, init=False)
     _derived: dict[Hashable, Any] = field(default_factory=dict, init=False)
     _order: OrderGuard = field(default_factory=OrderGuard, init=False)
     _singles: list[float] = field(default_factory=list, init=False)  # each one's nodes and value
@@ -63,12 +53,7 @@ class Model:
 
     @classmethod
     def blank(cls, name: str, learner: Learner, encoder: Encoder) -> Self:
-        """With a model of presence, if the method is one of those that choose for themselves."""
-        model, schema, settings = cls(name, learner, encoder), encoder.schema, learner.settings
-        if chooses(learner.method) and len(schema.index) > 1 and not schema.wide:
-            model.presence = Presence.blank(len(schema.index), settings.seed, schema.events)
-            model.ones = schema.events or not (schema.time or settings.noise != AUTO)
-        return model
+        return cls(name, learner, encoder, Occurrence.blank(encoder, learner))
 
     @property
     def record(self) -> FitRecord | None:
@@ -103,37 +88,12 @@ class Model:
     @property
     def events(self) -> bool:
         """Whether it is of a log of events, and so has no values to predict."""
-        return self.ones and (self.schema.events or self.entries >= _FEWEST_ONES)
-
-    @property
-    def _index_shape(self) -> tuple[int, ...]:
-        return self.encoder.shape[: len(self.schema.index)]
-
-    @property
-    def _is_telling(self) -> bool:
-        """Whether it says anything which cells occur."""
-        shape = self._index_shape
-        return self.events or (len(shape) > 1 and is_sparse(self.entries, shape))
+        return self.occurrence.events
 
     @property
     def chances(self) -> Chances | None:
-        """Of each combination of ids to occur, unless so many do that it says nothing."""
-
-        modes = range(len(self.schema.index))
-
-        def complete(mode: int, nodes: Array) -> None:
-            if features := self.encoder.features.get(mode):
-                counts = self.encoder.counts(mode)
-                cold = features.nodes[counts[features.nodes] == 0]
-                nodes[cold] = predicted(features, counts > 0, nodes[features.nodes], cold)
-
-        def find() -> Chances | None:
-            if not self._is_telling:
-                return None
-            self.settle()
-            return Chances([*map(self.encoder.counts, modes)], self.presence, complete)
-
-        return self.derived("chances", find)
+        self._record_singles()
+        return self.derived("chances", self.occurrence.chances)
 
     def derived(self, key: Hashable, make: Callable[[], Made]) -> Made:
         """What `make` works out from the model, kept until that learns more or is `changed`."""
@@ -167,56 +127,37 @@ class Model:
             forecast = self._unscaled(entries.value)
         else:
             forecast = self.learner.learn(entries, held)
-        self.ones = self.ones and bool((entries.value == 1).all())
-        if self.presence:
-            self.settle()
-            with self.learner.timing():
-                self.presence.learn(self._index_of(index), self.learner.online.batch_size)
+        occurrence = self.occurrence
+        occurrence.ones = occurrence.ones and bool((entries.value == 1).all())
+        self._record_singles()
+        with self.learner.timing():
+            occurrence.learn(index, self.learner.online.batch_size)
         self.encoder.count(index)
         self.encoder.seen.add(entries)
         return forecast
 
-    def _index_of(self, index: Array) -> Array:
-        return np.ascontiguousarray(index[:, : len(self.schema.index)])
-
-    def fit_presence(self, parts: Sequence[Entries]) -> None:
-        """From all the entries that it has counted. The work waits until something needs it."""
-        if not (presence := self.presence) or not self._is_telling:
-            return
-        about = self.entries, self._index_shape, self.events
-
-        def indices() -> Iterator[Array]:
-            return (self._index_of(part.index) for part in parts)
-
-        if self.method.one_pass:
-            for index in indices():
-                presence.learn(index, self.learner.online.batch_size)
-        else:
-            self._fit_presence = lambda: presence.fit(indices(), *about)
-
     def count_folded(self, index: Array, mode: int) -> None:
         """Take these cells as entries of their nodes in `mode` alone."""
-        if self.presence and mode < self.presence.order:
-            self.settle()
-            self.presence.fold_in(self._index_of(index), mode)
+        self._record_singles()
+        self.occurrence.fold_in(index, mode)
         self.encoder.count(index, [mode])
 
     def settle(self) -> None:
         """Do the learning that has been put off."""
-        if self._fit_presence:
-            self._fit_presence()
-            self._fit_presence = None
+        self.occurrence.settled()
         self._record_singles()
 
     def learn_one(self, index: list[int], value: float) -> None:
         """See `Learner.learn_one`. The history gets such entries many at a time."""
-        if not self.ones or not self.schema.events:
+        if not self.occurrence.ones:
             self.learner.learn_one(index, value)
-            self.ones = self.ones and value == 1
+        elif not self.schema.events:
+            self.learner.learn_one(index, value)
+            self.occurrence.ones = value == 1
         self.encoder.count_one(index)
         self._singles += (*index, value)
         if len(self._singles) > self._most_singles:
-            self.settle()
+            self._record_singles()
 
     def _record_singles(self) -> None:
         if self._singles:
@@ -225,8 +166,7 @@ class Model:
                 self.encoder.labels(k).take(to_arrow(it.astype(int))) for k, it in enumerate(nodes)
             ]
             self.history.record_whole(Rows(ids, value), marked=False)
-            if self.presence:
-                self.presence.learn(self._index_of(np.column_stack(nodes).astype(np.int32)), 1)
+            self.occurrence.learn(np.column_stack(nodes), 1)
             # Listing the labels takes as long as there are nodes.
             self._singles, self._most_singles = [], max(self._most_singles, *self.encoder.shape)
 
@@ -247,7 +187,7 @@ class Model:
 
     def has_learned_all_of(self, other: "Model") -> bool:
         """False if that is not certain."""
-        self.settle()
+        self._record_singles()
         recorded = other.history.sketch.rows >= other.entries
         return recorded and self.history.includes(other.history)
 
@@ -259,7 +199,7 @@ class Model:
             "columns": self.schema.to_json(),
             "log": self.log,
             "entries": self.entries,
-            "ones": bool(self.ones),
+            "ones": bool(self.occurrence.ones),
             **self.history.header(),
         }
 
@@ -270,7 +210,7 @@ class Model:
             ("history", self.history.state()),
             ("scaling", self.learner.state()),
             ("method", self.method.state()),
-            ("presence", self.presence.state() if self.presence else {}),
+            ("presence", presence.state() if (presence := self.occurrence.presence) else {}),
             ("fit", self.record.state() if self.record else {}),
         )
         return {f"{part}/{name}": arrays[name] for part, arrays in parts for name in arrays}
@@ -286,11 +226,11 @@ class Model:
         learner.method.restore(under("method/", state))
         fitted = FitRecord.restored(header["entries"], under("fit/", state))
         (history := History()).restore(header, under("history/", state))
-        model = cls(header["method"], learner, encoder, history, fitted=fitted)
+        occurrence = Occurrence(encoder)
         if arrays := under("presence/", state):
-            model.presence = Presence.restored(arrays, method.settings.seed)
-            model.ones = header["ones"]
-        return model
+            presence = Presence.restored(arrays, method.settings.seed)
+            occurrence = Occurrence(encoder, presence, header["ones"])
+        return cls(header["method"], learner, encoder, occurrence, history, fitted=fitted)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Copies, such as those that scikit-learn sends between processes, leave kernels behind.

@@ -81,3 +81,10 @@ def test_what_needs_values_is_refused(cli, command, cause):
     cli("stream", "clicks.csv", "--save", "m")
     code, _, err = cli(*command.split())
     assert code == 1 and cause in err.splitlines()[-1]
+
+
+def test_a_list_for_nobody_leaves_out_every_item_of_a_log(cli):
+    cli("stream", "clicks.csv", "--save", "m")
+    clicks().query("item > 1")[["item"]].to_csv("had.csv", index=False)
+    out = cli("recommend", "m", "item", "--exclude", "had.csv").out
+    assert sorted(pd.read_csv(io.StringIO(out)).item) == [0, 1]

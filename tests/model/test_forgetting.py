@@ -45,7 +45,9 @@ def test_nothing_of_theirs_is_left_in_the_file(tmp_path, way, count):
     inner, theirs = model.model_, rows[rows.user == NAME]
     traces = [NAME.encode(), b"Faraway", np.float64(87654.25).tobytes()]
     traces.append(inner.method.posterior.nodes(0, np.array([0])).mean.astype("f").tobytes())
-    traces += [inner.presence.tables[0].rows[1].tobytes()] * inner.presence.personal
+    traces += [
+        inner.occurrence.presence.tables[0].rows[1].tobytes()
+    ] * inner.occurrence.presence.personal
     traces += [it.tobytes() for it in inner.record.refits[0][:, 0]] if inner.record else []
     traces += [np.float64(2.3456789).tobytes()] * (count < 1000)  # in the opening
     keys = Tagger().tag(rows_from_python(theirs[["user", "item"]], theirs.rating)).tagged[KEY]

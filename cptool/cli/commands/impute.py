@@ -64,7 +64,7 @@ def impute(
         if add_rows:
             blocks = iter([with_absent_rows(blocks, source.schema)])
         fitted = fit_source(source, spec).model
-        fitted.ones = False  # values that are all 1 are still values here
+        fitted.occurrence.ones = False  # values that are all 1 are still values here
         if save:
             save_model(fitted, save)
         imputer = Imputer(fitted, level, typed=is_parquet(out))

@@ -111,4 +111,8 @@ def _show_values(summary: "Summary") -> None:
     rows = [(name, f"{count:,}", *figures) for name, count, *figures in spreads]
     show_table(("column", "entries", "least", "mean", "greatest"), rows, "Values")
     if min(spread.least for spread in spreads) == max(spread.greatest for spread in spreads):
-        remark("All values are equal. Absent cells count as unknown, not as 0.")
+        log = spreads[0].least == 1
+        rule = (
+            "Such a table is a log of events" if log else "Absent cells count as unknown, not as 0"
+        )
+        remark(f"All values are equal. {rule}.")

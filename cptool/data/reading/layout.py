@@ -98,7 +98,7 @@ class _Resolver:
             layout.value, layout.time, layout.variable = [], [], None
         layout.schema = asked.like or self._schema(layout)
         if events:
-            if len(layout.index) < 2:
+            if len(layout.index) < 2 and not asked.like:
                 raise self._error(
                     "a log of events needs two columns of ids; name them with --index"
                 )

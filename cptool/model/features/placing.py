@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from cptool.data.columns import folded
 from cptool.data.reading.keyed import Keyed
 from cptool.data.vocabulary import Vocabulary
 from cptool.entries import UNSEEN, Array
@@ -55,8 +56,8 @@ def describe(encoder: Encoder, tables: Sequence[Keyed]) -> dict[int, Array]:
         idle = [
             name for name, it in features.columns.items() if not (name in kept or is_telling(it))
         ]
-        if idle:
-            logger.info(f"Not used from {source}, as they make no groups of ids: {listed(idle)}.")
+        if names := [name for name in cells if folded(name) in idle]:
+            logger.info(f"Not used from {source}, as they make no groups of ids: {listed(names)}.")
         columns = {name: it for name, it in features.columns.items() if name not in idle}
         encoder.features[mode] = Features(features.nodes, columns)
         described[mode] = np.union1d(described.get(mode, nodes), nodes)

@@ -68,13 +68,13 @@ def fit_rows(
         other.method.features = matrices
         return other
 
-    model.ones &= ones
+    model.occurrence.ones &= ones
     if not schema.events:
         model.fitted = fit_and_record(model.learner, parts, encoder.shape, refit)
     place(model)
     outcome = Outcome(model, parts.entries, batcher.skipped)
     with model.learner.timing():
-        model.fit_presence(parts)
+        model.occurrence.fit(parts, model.learner)
         for part in parts if model.events else ():
             model.settle()
             outcome.events.add(part.index)

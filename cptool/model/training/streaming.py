@@ -162,7 +162,7 @@ class Stream:
         forecast = self.model.learn(entries, held)
         if self.inspect:
             self.inspect(rows, entries, forecast)
-        if self.model.ones:
+        if self.model.occurrence.ones:
             outcome.events.add(entries.index)
         outcome.seconds += (seconds := self.model.learner.seconds - before)
         pace = len(entries) / max(seconds, 1e-9)

@@ -54,7 +54,7 @@ def test_a_full_grid_is_ranked_by_the_mean_and_keeps_no_factors():
     model, _, _ = fitted("bscp-fit")
     best, by_mean = (model.recommend("item", each=MODES[0], by=by) for by in ("best", "mean"))
     pd.testing.assert_frame_equal(best, by_mean)
-    assert not any(map(len, model.model_.presence.tables))
+    assert not any(map(len, model.model_.occurrence.presence.tables))
 
 
 @pytest.mark.parametrize("way", ["fit", "partial_fit"])
