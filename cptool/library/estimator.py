@@ -24,7 +24,9 @@ from cptool.library.frames import (
 from cptool.model import forgetting
 from cptool.model.factors import components, explaining
 from cptool.model.factors.exporting import export
+from cptool.model.factors.seasons import Seasons
 from cptool.model.factors.tables import FactorTables
+from cptool.model.factors.view import FactorView
 from cptool.model.faults.alerts import SCORE, Alerts
 from cptool.model.faults.detecting import Detection
 from cptool.model.features.placing import check_features, describe, place
@@ -205,6 +207,12 @@ class Estimator(Base):
         """A mode's labelled, normalised factors with their deviations, as `export` writes them."""
         tables = FactorTables(self.model_).tables(find_mode(self.model_.encoder, mode))
         return pa.Table.from_batches(tables).to_pandas()
+
+    @guarded
+    def seasons(self) -> "pd.DataFrame":
+        """Each series' seasonal profiles, as `export` writes them; empty if there are none."""
+        tables = list(Seasons(FactorView.of(self.model_, "seasons")).profile_tables())
+        return (pa.Table.from_batches(tables) if tables else pa.table({})).to_pandas()
 
     @guarded
     def export(self, folder: PathLike) -> None:

@@ -57,3 +57,9 @@ def duration_in_words(duration: Duration) -> str:
         ("mo", months) if months else ("s", seconds) if seconds else ("", number),
     )
     return f"{amount:.9f}".rstrip("0").rstrip(".") + unit
+
+
+def period_name(period: float, step: float, dates: bool) -> str:
+    """Such as "a day" or "12 steps"."""
+    known = [name for name, seconds in CALENDAR.items() if abs(period / seconds - 1) < 0.005]
+    return known[0] if known and dates else f"{period / step:,.5g} steps"

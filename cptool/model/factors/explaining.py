@@ -11,6 +11,7 @@ from cptool.entries import Array, Cells
 from cptool.errors import CptoolError
 from cptool.model.factors.components import Components
 from cptool.model.factors.moments import design
+from cptool.model.factors.seasons import Seasons
 from cptool.model.factors.view import FactorView
 from cptool.model.model import Model
 from cptool.model.queries.naming import ModeName, Named, find_nodes
@@ -60,6 +61,8 @@ def explain(
     shared_centre, shared_scale = view.units()
     parts = {name: x * scale / shared_scale for name, x in _parts(view, index[0]).items()}
     parts["centre"] += centre - shared_centre * scale / shared_scale
+    if seasons := Seasons.of(view):
+        parts |= seasons.parts(cells)
     if scaling.limited or scaling.transform.averages or view.posterior.sampled:
         whole = scaling.transform.forward(columns["mean"]).item()
         parts["adjustment"] = whole - sum(parts.values())

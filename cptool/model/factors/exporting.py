@@ -1,13 +1,18 @@
 """Writing a model's factors to a folder."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 from os import PathLike
 from pathlib import Path
+
+import pyarrow as pa
 
 from cptool.data.writing.tables import write_table
 from cptool.files import choosing
 from cptool.files.record import Record
+from cptool.model.factors.seasons import Seasons
 from cptool.model.factors.tables import TIMES, FactorTables
 from cptool.model.model import Model
 from cptool.model.queries.answers import beside
@@ -16,24 +21,36 @@ from cptool.model.queries.answers import beside
 def export(
     model: Model, folder: str | PathLike[str], suffix: str = ".csv", times: int = TIMES
 ) -> list[Path]:
-    """Write the tables of `FactorTables`, and a figure."""
+    """Write the tables of `FactorTables` and of any `Seasons`, and their figures."""
     from cptool.model.factors.figure import draw_factors
+    from cptool.model.factors.season_figure import draw_seasons
 
     factors = FactorTables(model, times)
     stems = [re.sub(r"[^\w-]+", "_", name)[:60] for name in factors.view.modes]
-    stems = beside([], ["components", *stems, "variance"])
-    names = [*(stem + suffix for stem in stems), "factors.png"]
-    weights, *tables, variance, figure = paths = [Path(folder, name) for name in names]
+    tables: list[Iterable[pa.RecordBatch]] = [[factors.weights()]]
+    tables += [*map(factors.tables, range(len(stems))), [factors.variances()]]
+    stems, figures = (
+        ["components", *stems, "variance"],
+        {"factors.png": partial(draw_factors, factors)},
+    )
+    if (seasons := Seasons.of(factors.view)) and factors.times is not None:
+        stems.append("levels")
+        tables.append(seasons.level_tables(factors.times))
+        if seasons.periods:
+            stems.append("seasons")
+            tables.append(seasons.profile_tables())
+            figures["seasons.png"] = partial(draw_seasons, seasons)
+    names = [*(stem + suffix for stem in beside([], stems)), *figures]
+    weights, *_ = paths = [Path(folder, name) for name in names]
 
     def unrecorded_export(record: Record) -> list[str]:
         return names if weights.name not in record.digests and _holds_weights(weights) else []
 
     with choosing(folder, names, unrecorded_export):
-        write_table([factors.weights()], weights)
-        for mode, path in enumerate(tables):
-            write_table(factors.tables(mode), path)
-        write_table([factors.variances()], variance)
-        draw_factors(factors, figure)
+        for table, path in zip(tables, paths, strict=False):
+            write_table(table, path)
+        for name, draw in figures.items():
+            draw(Path(folder, name))
     return paths
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cptool.data.calendar.durations import CALENDAR
+from cptool.data.calendar.durations import period_name
 from cptool.data.times import format_time
 from cptool.entries import UNSEEN, Array
 from cptool.model.model import Model
@@ -28,17 +28,13 @@ def remarks_on_values(model: Model) -> list[str]:
             f"Left out {count:,} gross outlier{'s' * (count > 1)} (or --outliers keep): "
             f"{'; '.join(named)}."
         )
-    return found + _on_periods(model)
+    return found + remarks_on_periods(model)
 
 
-def _on_periods(model: Model) -> list[str]:
+def remarks_on_periods(model: Model) -> list[str]:
     if not (model.method.timed and (posterior := model.method.posterior)):
         return []
-    names = []
-    for period in posterior.periods:
-        known = [name for name, seconds in CALENDAR.items() if abs(period / seconds - 1) < 0.005]
-        steps = f"{period / (posterior.step or 1):,.5g} steps"
-        names.append(known[0] if known and model.schema.dates else steps)
+    names = [period_name(it, posterior.step or 1, model.schema.dates) for it in posterior.periods]
     listed = " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
     if (asked := model.method.settings.period) is None:
         return [f"The series repeat after {listed} (or --period none)."] * bool(names)
