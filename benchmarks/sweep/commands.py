@@ -26,7 +26,7 @@ for name in sys.argv[1:]:
 """
 
 
-def _run(case: Case, reads: list[Path], entries: int | None, *words: object) -> Row:
+def run_command(case: Case, reads: list[Path], entries: int | None, *words: object) -> Row:
     ours = best_process(*CPTOOL, case.what, *words, tries=2, patience=1)
     floor = best_process(sys.executable, "-c", READ, *reads, tries=1)
     row = case.row(entries, ours.seconds, FLOOR, floor.seconds)
@@ -72,7 +72,7 @@ def _every_command(scratch: Path, data: Input) -> Iterator[Row]:
         "plot": ("", [runs / "runs.csv"], None, runs),
     }
     for command, (method, *plan) in plans.items():
-        yield _run(Case(command, method, data), *plan)
+        yield run_command(Case(command, method, data), *plan)
 
 
 def _every_method(scratch: Path, data: Input) -> Iterator[Row]:
@@ -85,5 +85,5 @@ def _every_method(scratch: Path, data: Input) -> Iterator[Row]:
         options = [f"--{option}={value}" for option, value in fixed_work(name).items()]
         command = "stream" if method_class(name).one_pass else "fit"
         words = (table, "--method", name, *options, "--save", model)
-        yield _run(Case(command, name, data), [table], len(rows), *words)
-        yield _run(Case("predict", name, data), [model, queries], 100, model, queries)
+        yield run_command(Case(command, name, data), [table], len(rows), *words)
+        yield run_command(Case("predict", name, data), [model, queries], 100, model, queries)

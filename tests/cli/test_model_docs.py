@@ -62,10 +62,12 @@ def test_tutorial_on_films(mirror, cli):
     assert len(pd.read_csv("everyone.csv")) == 10 * 6040
 
 
-def test_tutorial_on_air(samples, folder, cli):
-    (folder / "beijing-air").symlink_to(samples / "beijing-air")
+def test_tutorial_on_air(mirror, folder):
     run_commands("tutorial-air.md")
-    assert (pd.read_csv("filled.csv")[["PM2.5", "CO", "O3"]] > 0).all(axis=None)
-    cli("predict", "air.model", "when.csv", "--out", "answers.csv")
-    answers = pd.read_csv("answers.csv")
-    assert (answers.upper / answers.lower).is_monotonic_increasing
+    filled, ahead = pd.read_csv("filled.csv"), pd.read_csv("next.csv")
+    assert len(filled) == 36 * filled.time.nunique() and (filled.value >= 0).all()
+    widths = (ahead.upper - ahead.lower).groupby(ahead.time).mean()
+    assert len(ahead) == 36 * 48 and widths.iloc[0] < widths.iloc[-1] / 2
+    assert ahead["mean"].between(20, 300).all()
+    assert len(pd.read_csv("events.csv")) == 100
+    assert (folder / "parts/seasons.png").exists()

@@ -53,7 +53,8 @@ def test_it_still_knows_the_rows_that_it_has_read(path, tmp_path, cli):
 
 def test_a_prepared_file_needs_no_options_and_is_whole(tmp_path, cli):
     prepared = FOLDER / "format-1" / "prepared.parquet"
-    assert cli("fit", prepared, "--rank", 2, "--save", tmp_path / "old.model").code == 0
+    asked = "--method", "bscp-fit", "--rank", 2
+    assert cli("fit", prepared, *asked, "--save", tmp_path / "old.model").code == 0
     table = sensors(hours=8, stations=3)
     X, y = table.iloc[:, :2], table.iloc[:, 2:]
     fresh = cptool.BSCPFit(rank=2, time="time").fit(X, y)

@@ -1,10 +1,11 @@
-"""Events that hit most series at once, and those that only echo another series' fault."""
+"""Events that hit most series at once, and those that only echo another fault."""
 
 import numpy as np
 
 from cptool.entries import Array
 from cptool.model.faults.events import (
     EVENT,
+    PART,
     SHIFT,
     SPIKE,
     STUCK,
@@ -39,7 +40,8 @@ class Timeline:
     def common(self, events: Array) -> Array:
         """Runs of `times` at which most series are in one of these events.
 
-        The score is the one that half of all the series reach.
+        The score is the one that half of all the series reach, raised since times are fewer than
+        readings, and so give chance fewer tries.
         """
         panel = self._panel
         rows = np.flatnonzero(strongest_in(events, len(panel)))
@@ -52,7 +54,7 @@ class Timeline:
         most = (2 * hit > present.clip(len(panel.lengths) / 2)) & (hit > 1)
         edges = np.flatnonzero(np.diff(most, prepend=False, append=False))
         start, end = self.spans(events["first"], events["last"])
-        found = []
+        found, raised = [], np.sqrt(np.log(len(panel)) / np.log(panel.lengths.max()))
         for first, last in zip(edges[::2], edges[1::2] - 1, strict=True):
             during = events[(start <= last) & (end >= first)]
             scores = np.zeros(len(panel.lengths))
@@ -60,14 +62,18 @@ class Timeline:
             score = np.sort(scores)[::-1][max(present[first : last + 1].min() // 2, 1)]
             kind = STUCK if np.mean(during["kind"] == STUCK) > 0.5 else SHIFT
             brief = self.times[last] - self.times[first] <= 2 * self._near
-            score *= np.sign(during["score"].sum()) or 1
+            score *= raised * (np.sign(during["score"].sum()) or 1)
             found.append((first, last, SPIKE if brief else kind, score))
         return np.array(found, EVENT)
 
     def part_of(self, events: Array, common: Array) -> Array:
         """Whether each event lies mostly in a `common` one, and is not far beyond it."""
         places, event = rows_in(*self.spans(events["first"], events["last"]))
-        around = quantiles(event, strongest_in(common, len(self.times))[places], 0.5)
+        wider = common.copy()  # the jump back lies just after a shift
+        wider["last"] = (common["last"] + 2 * (common["kind"] != SPIKE)).clip(
+            max=len(self.times) - 1
+        )
+        around = quantiles(event, strongest_in(wider, len(self.times))[places], 0.5)
         inside = around > 0
         if not inside.any():
             return inside
@@ -77,13 +83,18 @@ class Timeline:
         inside[inside] = sizes <= _STRONGER * usual
         return inside
 
-    def echoes(self, events: Array, own: Array) -> Array:
-        """Whether each event is none of the `own`, and comes of a stronger one.
+    def echoes(self, events: Array, residual: Array, own: Array) -> Array:
+        """Whether each event comes of another, and hardly shows in its series' `own` course.
 
         A fault misleads what the model expects of other series then, and of its own just beside it.
         """
         rows, event = rows_in(events["first"], events["last"])
-        suspect = quantiles(event, strongest_in(own, len(self._panel))[rows], 0.5) == 0
+        series = self._panel.series
+        left, seen = (
+            np.bincount(event, (it - quantiles(series, it, 0.5)[series])[rows])
+            for it in (residual, own)
+        )
+        suspect = (seen * left < PART * left**2) & (events["kind"] == SHIFT)
         sizes, (start, end) = abs(events["score"]), self.spans(events["first"], events["last"])
         by_time, by_row = np.argsort(start), np.argsort(events["first"])
         starts, place = start[by_time], np.argsort(by_row)
@@ -97,6 +108,6 @@ class Timeline:
             near = np.maximum(beside["first"] - last, first - beside["last"]) <= last - first + 2
             near &= self._panel.series[beside["first"]] == self._panel.series[first]
             suspect[at] = (sizes[others] > sizes[at]).any() or (
-                beside["score"][near] / score < -1
+                beside["score"][near] * score < 0
             ).any()
         return suspect

@@ -13,6 +13,7 @@ from cptool.likelihoods.gaussian import half_width
 KINDS = ("spike", "shift", "stuck")
 SPIKE, SHIFT, STUCK = range(3)
 POOLED = 10  # readings or windows that the other series count for in one's own spread
+PART = 0.4  # of a departure, which must show in other views of it too
 _WILD = 3.0  # deviations, beyond which a number counts for no more in a spread
 _DOUBT = 6  # Student's t is wider than the normal by this over its degrees of freedom, at 5
 _BREAK = 10  # steps, over which a reading no longer says much about the next
@@ -90,9 +91,11 @@ def quantiles(groups: Array, numbers: Array, share: float, but: int = 0) -> Arra
     """Of each group of numbers, less its `but` largest as far as it has more; 0 if it has none."""
     if not len(numbers):
         return numbers
-    counts, ranked = np.bincount(groups), numbers[np.lexsort((numbers, groups))]
+    counts, order = np.bincount(groups), np.argsort(numbers)
+    keys = np.sort(groups[order] * len(order) + np.arange(len(order)))  # `lexsort` is far slower
     place = np.round(share * (counts - 1 - but).clip(0)).astype(np.int64)
-    return np.where(counts > 0, ranked.take(np.cumsum(counts) - counts + place, mode="clip"), 0)
+    found = keys.take(np.cumsum(counts) - counts + place, mode="clip") % len(order)
+    return np.where(counts > 0, numbers[order[found]], 0)
 
 
 def spreads(groups: Array, numbers: Array, weight: float = 1) -> Array:

@@ -106,7 +106,9 @@ def _draw_close_up(axes: Axes, found: Detection, event: Array) -> None:
     panel, expected, dates = found.panel, found.expected, found.encoder.schema.dates
     series, margin = panel.series[event["first"]], max(event["last"] - event["first"], _MARGIN)
     start, stop = panel.starts[series], panel.starts[series] + panel.lengths[series]
-    rows = slice(max(event["first"] - margin, start), min(event["last"] + margin + 1, stop))
+    rows = np.arange(max(event["first"] - margin, start), min(event["last"] + margin + 1, stop))
+    away = np.maximum(event["start"] - panel.time[rows], panel.time[rows] - event["end"])
+    rows = rows[away <= 2 * margin * np.median(np.diff(panel.time[start:stop]))]  # not over outages
     time, interval = panel.time[rows], f"{LEVEL:.0%} interval"
     line(axes, time, dates, found.entries.value[rows], color=READING, lw=0.8, label="reading")
     line(axes, time, dates, expected.mean[rows], color=BLUE, lw=0.8, label="expected")

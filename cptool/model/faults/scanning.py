@@ -9,6 +9,7 @@ import numpy as np
 from cptool.entries import Array
 from cptool.likelihoods.gaussian import half_width
 from cptool.model.faults.events import (
+    PART,
     POOLED,
     SPIKE,
     Panel,
@@ -24,7 +25,6 @@ _FAR = 3.5  # deviations, beyond which a residual teaches nothing about the usua
 _LARGEST = 1e6  # deviations; running sums would lose their digits to more
 _PER_BAND, _MOST_BANDS = 200, 8
 _NEARBY = 12  # readings on each side that show whether a series is restless just then
-_PART = 0.4  # of a departure, which must show in other views of it too
 
 
 class Scanner:
@@ -66,15 +66,18 @@ class Scanner:
         weights, found = self._regression(residual), []
         innovation = self._innovations(weights, residual)
         noise, sides = self._noise(innovation), np.array([self._before, self._after])
+        # Near its ends a series is seen from one side, where a trend does not cancel.
+        ends = (self._before[-1] >= self._rows) | (self._after[-1] <= self._rows)
+        noise = np.maximum(noise, self._spread(residual - residual[self._before[0]]) * ends)
         for _ in range(_LAGS):  # a spike hides the weaker ones next to it
             rows = np.flatnonzero(abs(innovation) > self._least * noise)
             near, size = sides[..., rows], abs(innovation) + abs(residual)
             around, own_around = np.median([residual[near], own[near]], axis=2)
             steps = np.vstack([around, residual[near[:, 0]]]) - residual[rows]
             lone = self._alone[0, rows]
-            sharp = (-steps / innovation[rows] > _PART).all(axis=0) | lone
+            sharp = (-steps / innovation[rows] > PART).all(axis=0) | lone
             sharp &= size[rows] >= size[near].max(axis=(0, 1))
-            seen = lone | ((own[rows] - own_around.mean(axis=0)) / innovation[rows] > _PART)
+            seen = lone | ((own[rows] - own_around.mean(axis=0)) / innovation[rows] > PART)
             found.append(events_of(rows, rows, SPIKE, innovation[rows] / noise[rows])[sharp & seen])
             residual = residual.copy()
             residual[rows[sharp]] = (around.mean(axis=0) * ~lone)[sharp]
@@ -102,7 +105,7 @@ class Scanner:
         before, after = self._before[0], self._after[0]
         step = residual - residual[before]
         lasts = (before < self._rows) & (self._rows < after)
-        lasts &= (residual[after] - residual[before[before]]) * step > _PART * step**2
+        lasts &= (residual[after] - residual[before[before]]) * step > PART * step**2
         seen = (own - own[before]).clip(step.clip(max=0), step.clip(0))
         return seen / self._noise(step) * lasts
 

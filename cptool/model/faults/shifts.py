@@ -3,12 +3,24 @@
 import numpy as np
 
 from cptool.entries import Array
-from cptool.model.faults.events import EVENT, SHIFT, Panel, events_of, quantiles, rows_in, spreads
+from cptool.likelihoods.gaussian import half_width
+from cptool.model.faults.events import (
+    EVENT,
+    PART,
+    SHIFT,
+    Panel,
+    events_of,
+    quantiles,
+    rows_in,
+    spreads,
+)
 
 _LONGER = 1.4  # from one length that is tried to the next
 _TRIES_PER_LENGTH = 5
+_LENGTHS = 16  # about so many are tried, and each is one more chance
 _OTHERS = 2  # a series has room for so many more runs of a length, to measure one by
 _LEAST_JUMP, _JUMPS_TRIED = 4.0, 5
+_FEWEST_BEFORE = 10  # readings, to show the level that a lasting shift has left
 _MOVES = np.arange(-8, 9)[:, None]
 
 
@@ -38,14 +50,21 @@ def _runs_of(panel: Panel, sums: Array, length: int) -> Array:
     first = first[fits & (panel.lengths[series] >= (1 + _OTHERS) * length)]
     series, total = panel.series[first], sums[first + length] - sums[first]
     spread = spreads(series, total, weight=min(1.5 * stride / length, 1))
-    return events_of(first, first + length - 1, SHIFT, total / spread[series])
+    sizes = abs(total) / spread[series]
+    # Where short bursts are common, one more is less of a surprise.
+    tail = quantiles(series, sizes, 0.99, but=4 * _TRIES_PER_LENGTH) / half_width(0.99)
+    sizes /= tail.clip(1)[series]
+    # Chance takes the runs of a length as far as there are many: this puts them on a spike's scale.
+    runs, spikes = np.log([len(panel) / length, len(panel)])
+    squares = sizes**2 * spikes / runs - 2 * np.log(_LENGTHS)
+    return events_of(first, first + length - 1, SHIFT, np.sign(total) * np.sqrt(squares.clip(0)))
 
 
 def _borne_out(events: Array, even: Array) -> Array:
     """The events in which most readings, and not one or two, are off."""
     rows, run = rows_in(events["first"], events["last"])
     off = even[rows] * np.sign(events["score"])[run]
-    return events[quantiles(run, off, 0.49) > 0.4 * np.bincount(run, off) / np.bincount(run)]
+    return events[quantiles(run, off, 0.49) > PART * np.bincount(run, off) / np.bincount(run)]
 
 
 def _apart(events: Array, rows: int) -> Array:
@@ -102,3 +121,28 @@ def _stays(run: Array) -> bool:
     """Whether all but the ends of a run keep off the line between those, and fall back as far."""
     off = (run - np.linspace(run[0], run[-1], len(run)))[1:-1] / (run[1] - run[0])
     return bool(0.5 < off[-1] < 2 and np.mean(off > 0.25) > 0.9)
+
+
+def lasting(panel: Panel, events: Array, own: Array) -> Array:
+    """Each shift from which its series' `own` course never returns is made to run to the end.
+
+    A model soon takes such a level for the usual one, so its residuals show only the start.
+    """
+    events, shifts = events.copy(), events["kind"] == SHIFT
+    for at in np.flatnonzero(shifts):
+        first, last, _, score = events[at]
+        start = panel.starts[series := panel.series[first]]
+        end, sign = start + panel.lengths[series] - 1, np.sign(score)
+        if first - start < _FEWEST_BEFORE:
+            continue
+        before, since = sign * _sample(own[start:first]), sign * _sample(own[first : end + 1])
+        parted = np.quantile(since, 0.05) > np.quantile(before, 0.95)
+        # A trend parts the two as well, but not by one jump.
+        jump = sign * (own[first : last + 1].mean() - own[first - 3 : first].mean())
+        if parted and 2 * jump > since.mean() - before.mean():
+            events["last"][at] = end
+    return np.append(events[~shifts], _apart(events[shifts], len(panel)))
+
+
+def _sample(numbers: Array) -> Array:
+    return numbers[:: len(numbers) // 200 + 1]

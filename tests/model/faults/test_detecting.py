@@ -80,6 +80,19 @@ def test_a_fault_is_laid_to_its_own_series_among_few(series):
     assert hours(detected(table)) == [("s0", "spike", 100, 100)]
 
 
+def test_a_lasting_shift_runs_to_the_end():
+    table = site()
+    table.iloc[300:, 1] += 10
+    assert hours(detected(table)) == [("s1", "shift", 300, 479)]
+
+
+def test_the_ends_of_running_totals_are_no_events():
+    table = site(3).cumsum()
+    table.iloc[100, 1] += 200
+    events = detected(table)
+    assert hours(events[events.score > 10]) == [("s1", "spike", 100, 100)]
+
+
 @pytest.mark.parametrize(("kind", "size"), [(BSCPFit, 1e9), (CPALS, 20)])
 def test_without_time_an_event_is_one_entry(kind, size):
     table, estimator = ratings(), kind(rank=3)

@@ -116,6 +116,30 @@ def test_a_resumed_stream_forecasts_from_its_new_end_and_not_from_a_stray(cli):
     assert load("m").forecast(1).time.tolist() == [pd.Timestamp("2024-02-04")] * 5
 
 
+@pytest.mark.parametrize("command", [("fit",), ("stream", "--method", "bscp-time")])
+def test_forecasts_never_run_away(cli, command):
+    """With the slot as an id, each series has few readings, and a logarithm magnifies any drift."""
+    rng = np.random.default_rng(0)
+    day, station, slot = np.indices((25, 4, 30)).reshape(3, -1)
+    usual = 5 + 100 * (1 + station) * np.sin(slot / 10) ** 2
+    busy = np.where(day % 7 < 5, 1, 0.5) * np.where(day == 0, 0.3, 1)
+    table = pd.DataFrame({"station": station, "slot": slot, "day": day})
+    table.assign(value=1 + rng.poisson(usual * busy)).to_csv("metro.csv", index=False)
+    cli(*command, "metro.csv", "--time", "day", "--log", "--rank", 3, "--save", "m")
+    ahead = load("m").forecast(1000)
+    assert ahead["mean"].between(0.1, 3 * usual.max()).all()
+    assert ahead[["std", "upper"]].max(axis=None) < 100 * usual.max()
+
+
+def test_a_model_of_the_first_format_needs_only_its_step():
+    model = load(Path(__file__).parents[2] / "fixtures/format-1/bscp-time.model")
+    with pytest.raises(CptoolError, match="step"):
+        model.forecast(2)
+    assert model.forecast(2, step="1h")["mean"].notna().sum() == 2 * np.prod(
+        model.model_.encoder.shape
+    )
+
+
 def test_uneven_times_get_their_usual_gap():
     time = np.random.default_rng(0).exponential(10, 300).cumsum()
     model = BSCPTime(rank=2).partial_fit(pd.Series(time, name="t"), np.sin(time / 90))
