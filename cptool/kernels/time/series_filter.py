@@ -51,7 +51,8 @@ class Common(NamedTuple):
 
     A series sees it through its loadings times the row of `phases`. `noises` scale the noise of
     each phase. `moves` has a row for each short gap, and `reach` steps are the most that a trend
-    is carried on for. `clock` holds the present step and the length of `queue`.
+    is carried on for. `clock` holds the present step and the length of `queue`. `stretch`
+    widens the shared state's part of an interval, as a series' STRETCH does the rest.
     """
 
     state: Annotated[Array, MATRIX]
@@ -59,6 +60,7 @@ class Common(NamedTuple):
     kept: Annotated[Array, NUMBERS]
     phases: Annotated[Array, MATRIX]
     noises: Annotated[Array, NUMBERS]
+    stretch: Annotated[Array, NUMBERS]
     moves: Annotated[Array, MATRIX]
     clock: Annotated[Array, WHOLE]
     seasonal: int
@@ -163,20 +165,15 @@ def _move_local(this: Pointer, common: Common, step: int, work: Pointer, like: V
 
 
 @helper
-def _reported(this: Pointer, variance: float, noise: float) -> float:
-    """However far ahead, a series is not thought to range much wider than it has."""
-    most = tuning.WIDEST * this[SPREAD] + 10 * noise
-    return min(variance, most) * this[STRETCH] if this[READINGS] else 0.0
-
-
-@helper
-def _take(this: Pointer, common: Common, error: float, variance: float) -> float:
-    """Weigh a reading of this error, and keep the series' intervals covering."""
-    score = error / math.sqrt(variance * this[STRETCH])
+def _take(this: Pointer, common: Common, error: float, shared: float, variance: float) -> float:
+    """Weigh a reading, and keep intervals covering. `shared` is a part of its error's variance."""
+    score = error / math.sqrt(variance)
     if this[READINGS]:
+        miss, part = (score * score > COVERED_SQUARE) - (1 - COVERAGE), shared / variance
         pace = max(1 / (this[READINGS] + 4), tuning.STRETCH_PACE)
-        this[STRETCH] *= 1 + pace * ((score * score > COVERED_SQUARE) - (1 - COVERAGE))
-        this[STRETCH] = max(this[STRETCH], 1e-3)
+        this[STRETCH] = max(this[STRETCH] * (1 + pace * miss * (1 - part)), 1e-3)
+        stretch = common.stretch[0] * (1 + tuning.STRETCH_PACE * miss * part)
+        common.stretch[0] = max(stretch, tuning.LEAST_SHARED_STRETCH)
     trust = (common.tails + 1) / (common.tails + score * score) if common.tails else 1.0
     lasts = score * this[SURPRISE] > 0 and min(abs(score), abs(this[SURPRISE])) > tuning.JUMP
     if lasts:  # twice far off on one side: the level has moved
@@ -227,16 +224,20 @@ def series_filter_kernel() -> Kernel:
                 store(gains + at, gain)
                 doubt += gain * load(slopes + at, like)
             noise = this[VARIANCES + NOISE] * common.noises[step % len(common.phases)]
-            variance = total(doubt) + total(gain_of(this, like) * seen) + noise
+            shared = total(doubt) * common.stretch[0]
+            variance = shared + (total(gain_of(this, like) * seen) + noise) * this[STRETCH]
+            # However far ahead, a series is not thought to range much wider than it has.
+            widest = tuning.WIDEST * this[SPREAD] + 10 * noise * this[STRETCH]
             visits.scores[n, 0] = mean
-            visits.scores[n, 1] = _reported(this, variance, noise)
+            visits.scores[n, 1] = min(variance, widest) if this[READINGS] else 0
             if not learns:
                 continue
             error, offset = visits.value[n] - mean, visits.value[n] - this[MEAN]
             share = 1 / (this[READINGS] + 1)
             this[MEAN] += share * offset
             this[SPREAD] = (1 - share) * (this[SPREAD] + share * offset * offset)
-            this[WAITING], this[TRUST] = visits.value[n], _take(this, common, error, variance)
+            this[WAITING] = visits.value[n]
+            this[TRUST] = _take(this, common, error, shared, variance)
             weight = 1 / (total(doubt) + total(gain_of(this, like) * seen) + noise / this[TRUST])
             for at in range(0, size, WIDTH):
                 gain = load(gains + at, like) * weight

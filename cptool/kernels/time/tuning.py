@@ -23,5 +23,6 @@ LEAST_PROFILE_PACE = 0.03  # of a cell of a season: more follows a changing shap
 WEEK_PACE = 0.3  # times that of a running mean, since a weekday is much like the other days
 MOST_DEVIATION = 2.0  # in noise deviations, that a profile takes from one cycle, as from a holiday
 STRETCH_PACE = 0.03  # of a series' intervals: more follows calm and storm, less is steadier
+LEAST_SHARED_STRETCH = 0.7  # lower suits calm steps, but not the next cycle, which needs it too
 WIDEST = 3.0  # times a series' variance so far, for a forecast's: more suits only a random walk
 JUMP = 4.0  # deviations, twice in a row on one side, which show that a level has moved

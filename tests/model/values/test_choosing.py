@@ -102,7 +102,8 @@ def test_series_of_different_sizes_get_their_own_scales(kind, tmp_path):
     where, small = table.iloc[:, :3], (table.what == "ozone") & (np.arange(len(table)) < 200)
     errors = []
     for scales in ("auto", "shared"):
-        kind(rank=3, scales=scales).fit(where[200:], table.value[200:]).save(tmp_path / scales)
+        model = kind(rank=3, scales=scales, root=1)  # a root would even out shared scales too
+        model.fit(where[200:], table.value[200:]).save(tmp_path / scales)
         model = cptool.load(tmp_path / scales)
         errors.append(np.std(model.predict(where[small]) - table.value[small]))
     assert errors[0] < min(table.value[small].std() / 2, errors[1] / 20)

@@ -136,6 +136,7 @@ def _series(sampler: Sampler, readings: Readings, periods: Periods) -> Series:
         kept=kept,
         phases=phases,
         noises=noises,
+        stretch=np.ones(1),
         clock=np.zeros(2, np.int64),
         rows=rows,
         loadings=_with_unseen(loadings, typical=False),

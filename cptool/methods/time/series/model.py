@@ -37,6 +37,7 @@ class Series:
     kept: Array
     phases: Array
     noises: Array
+    stretch: Array
     clock: Array
     rows: Array
     loadings: Array
