@@ -12,7 +12,7 @@ BIN := $(VENV)/bin
 RUN = $(BIN)/cptool bench --jobs $(JOBS)
 BENCH = $(RUN) --repeats $(REPEATS) --out $(RESULTS)
 PEERS = $(RUN) --repeats $(REPEATS) --out $(RESULTS)/peers --rank 10
-LITERATURE = $(RUN) --repeats $(STARTS) --out $(RESULTS)/literature --rank 10
+LITERATURE = $(RUN) --repeats $(STARTS) --out $(RESULTS)/literature --rank auto
 EXPERIMENTS := main-table ranks paper-protocol test-shares nodes time-split folds
 RANKS := 3 5 8 10
 # Exists from the start of `make reproduce` to its end, in a folder that git ignores.
@@ -104,7 +104,7 @@ gaps: $(VENV)/.base
 
 forecasts: $(VENV)/.base
 	$(LITERATURE) --dataset hangzhou --split rolling:1 rolling:6 rolling:108 \
-		--method bscp-time mean last-value last-period
+		--method bscp-time-fit bscp-time mean last-value last-period
 
 # Other tools, each with the best settings found for it on that data set.
 

@@ -61,7 +61,7 @@ def fit_series(
     if (periods := periods_for(readings, settings)) is None:
         return None
     readings = readings.from_a_lull(periods.cycle)
-    tails = {AUTO: None, "robust": tuning.TAILS}.get(settings.noise, 0)
+    tails = {AUTO: tuning.TAILS, "robust": tuning.ROBUST_TAILS}.get(settings.noise, 0)
     rng = np.random.default_rng(settings.seed)
     start = partial(Sampler, rng, readings, periods, settings.rank, tails)
     cells = (sampler := start()).values.size

@@ -34,13 +34,13 @@ class Average(dict[str, Array]):
 class Sampler:
     """It works on the values less their `trend`, over `unit`. Its columns are at `steps`.
 
-    `tails` are the degrees of freedom of Student's noise: 0 is Gaussian, and None is to learn them.
+    `tails` are the degrees of freedom of Student's noise, or 0 for Gaussian.
     """
 
     def __init__(
-        self, rng: Random, readings: Readings, periods: Periods, rank: int, tails: float | None
+        self, rng: Random, readings: Readings, periods: Periods, rank: int, tails: float
     ) -> None:
-        self._rng, self._learns_tails, self.tails = rng, tails is None, tails or 0.0
+        self._rng, self.tails = rng, tails
         cycle = periods.cycle if periods.cycle > 1 else _PLAIN_CYCLE
         cycles, self.phases = readings.columns(cycle)
         self.steps = np.add.outer(cycles * cycle, self.phases).ravel()
@@ -136,12 +136,9 @@ class Sampler:
         self._noise = (sums + 5 * sums.sum() / counts.sum()) / (counts + 5) + tuning.LEAST_NOISE
 
     def _weigh(self, misfits: Array, learning: bool) -> None:
-        """Learn the tails and each phase's noise, from squared errors over the series' noise."""
+        """Weigh each reading and each phase, by their squared errors over the series' noise."""
         shape = -1, len(self.phases)
         misfits, present = misfits.reshape(shape), self._present.reshape(shape)
-        if learning and self._learns_tails:
-            rows = slice(None, None, misfits.size // 50_000 + 1)
-            self.tails = _likeliest_tails((misfits[rows] / self.noises)[present[rows] > 0])
         trust = (self.tails + 1) / (self.tails + misfits / self.noises) if self.tails else 1
         if learning and self.season:
             pooling = tuning.PHASE_POOLING
@@ -188,12 +185,3 @@ class Sampler:
         ]
         leverage = doubt * self._weights / self._noise
         return self.trend + self.unit * mean, self.unit**2 * variance, leverage.clip(0, 0.9)
-
-
-def _likeliest_tails(misfits: Array) -> float:
-    """From the ratio of two quantiles of squared errors. 0 if they are close to Gaussian."""
-    if len(misfits) < tuning.FEWEST_FOR_TAILS:
-        return 0.0
-    middle, far = np.quantile(misfits, [0.5, 0.995])
-    ratio = np.sqrt(far / (middle + 1e-30))
-    return 0.0 if ratio < tuning.HEAVY_TAILS else float(tuning.TAILS)

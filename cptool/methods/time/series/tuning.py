@@ -44,9 +44,8 @@ LEAST_NOISE_SHARE = 0.2  # of what is new at each step: with less, the sweeps ha
 LEAST_UNIT = 1e-4  # of the values' deviation, for series that lie exactly on their trend
 LEAST_DRIFT = 1e-5  # of the noise, in a filtered level's steps: more follows sooner, and jitters
 PHASE_POOLING = 50  # readings at the usual noise in each phase's own, for those with few
-TAILS = 4.0  # the degrees of freedom of noise with heavy tails: fewer ignore real peaks
-HEAVY_TAILS = 5.5  # the 99.5% error over the median one, which is 4.2 if they are Gaussian
-FEWEST_FOR_TAILS = 400  # readings, of which two lie beyond that quantile
+TAILS = 12.0  # degrees of freedom of the noise: fewer ignore real peaks, more smear showers of rain
+ROBUST_TAILS = 4.0  # the same under --noise robust, which asks for peaks to be ignored
 
 SWEEPS = 200  # of a fit: more gain a little accuracy, in proportion to their time
 SWEEPS_IF_LARGE = 120  # fewer do, since each draw from much data is close to the mean
