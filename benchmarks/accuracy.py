@@ -21,6 +21,7 @@ from cptool.data.rows import Rows
 from cptool.entries import Entries
 from cptool.methods.registry import method_class
 from cptool.methods.settings import Settings
+from cptool.methods.time.series.tuning import RANK
 from cptool.metrics.pointwise import rmse
 from cptool.metrics.registry import score
 from cptool.model.encoder import Encoder
@@ -237,14 +238,14 @@ def air_gaps(bench: Bench) -> Iterator[Row]:
     outage = (rng.random((12, 366)) < 0.03)[entries.index[:, 0], entries.time.astype(int) // 24]
     single = ~outage & (rng.random(len(entries)) < 0.03)
     train = entries[~outage & ~single]
-    method, grid = fitted("bscp-time-fit", train, variable_mode=1), as_grid(train)
+    method, grid = fitted("bscp-time-fit", train, variable_mode=1, rank=RANK), as_grid(train)
     lines = pd.DataFrame(grid.reshape(len(grid), -1)).interpolate(limit_direction="both")
     others = np.ma.masked_invalid(grid).mean(axis=1, keepdims=True).filled(0)
     simple = {
         "interpolation": lines.to_numpy().reshape(grid.shape),
         "the other stations' mean": others.repeat(12, 1),
     }
-    for gap, mask, most in (("single cells", single, 0.20), ("station-days", outage, 0.39)):
+    for gap, mask, most in (("single cells", single, 0.21), ("station-days", outage, 0.365)):
         test = entries[mask]
         yield within(f"bscp-time-fit, air quality, {gap}", error(method, test), most=most)
         for name, filled in simple.items():

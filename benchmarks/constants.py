@@ -22,13 +22,14 @@ from benchmarks.harness import Bench, Row, bench_runs
 
 ROOT = Path(__file__).parents[1]
 DATASETS = ("il2", "beijing-15k", "beijing-20k", "covid-serology", "movielens-1m")
+SERIES = ("birmingham", "aqi-36")
 TIMED = ("bscp-time", "bscp-time-fit")
-METHODS = {"plus": ("bscp-plus", "bscp-fit", *TIMED), "time": TIMED}
+METHODS = {"plus": ("bscp-plus", "bscp-fit", *TIMED), "time": TIMED, "series": TIMED}
 MOST_ENTRIES = 100_000
 
 
 def constants(root: Path = ROOT) -> Iterator[tuple[Path, str, float]]:
-    for file in sorted(root.glob("cptool/*/*/tuning.py")):
+    for file in sorted(root.glob("cptool/**/tuning.py")):
         yield from (
             (file, *item) for item in runpy.run_path(str(file)).items() if item[0].isupper()
         )
@@ -102,7 +103,8 @@ def scores(bench: Bench, family: str) -> Iterator[tuple[float, float]]:
     if family == "presence":
         yield from _list_scores(bench)
         return
-    for name in bench.scale(DATASETS, DATASETS[:2]):
+    names = {"series": SERIES, "time": DATASETS + SERIES}.get(family, DATASETS)
+    for name in bench.scale(names, names[:2]):
         # The runs cut their own validation entries from these, which are shuffled.
         data = replace(bench.dataset(name), rows=bench.splits(name).train[:MOST_ENTRIES])
         methods = [method for method in METHODS[family] if data.schema.time or method not in TIMED]

@@ -45,6 +45,18 @@ def longer_series(bench: Bench) -> Iterator[Row]:
         yield goal(case, SECONDS, after, f"{steps:,} time steps", before, most=12)
 
 
+def more_series(bench: Bench) -> Iterator[Row]:
+    count, steps = bench.scale(100, 10), 500
+    few, many = (
+        with_time(Input("series", (size, 1), size * steps).entries(), steps)
+        for size in (count, 10 * count)
+    )
+    for method, settings in {SMOOTHER: {"sweeps": 20}, "bscp-time": {}}.items():
+        before, after = (len(e) / learning_rate(method, e, 5, **settings) for e in (few, many))
+        case = f"{method}, {10 * count:,} series"
+        yield goal(case, SECONDS, after, f"{count:,} series", before, most=12)
+
+
 def filter_rate(bench: Bench) -> Iterator[Row]:
     steps = bench.scale(20_000, 2_000)
     entries = Input("series", (*SENSORS, steps), 60 * steps).entries()
@@ -64,4 +76,4 @@ def impute_four_years(bench: Bench) -> Iterator[Row]:
     yield goal(case, MEGABYTES, run.megabytes, "the limit", 2000, most=1, note=note)
 
 
-CASES = (smoother, longer_series, filter_rate, impute_four_years)
+CASES = (smoother, longer_series, more_series, filter_rate, impute_four_years)

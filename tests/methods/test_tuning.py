@@ -11,7 +11,7 @@ every_file = pytest.mark.parametrize("file", FILES, ids=lambda file: "/".join(fi
 
 
 def test_both_layers_of_each_family_are_found():
-    assert len(FILES) == 6
+    assert len(FILES) == 7
 
 
 @every_file

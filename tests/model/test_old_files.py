@@ -9,7 +9,16 @@ import pytest
 import cptool
 from cptool.methods.registry import METHODS
 from cptool.model.storage import FORMAT_VERSION
-from tests.fixtures.make_files import FOLDER, QUERIES, RATED, answers, rated, rated_answers
+from tests.fixtures.make_files import (
+    FOLDER,
+    QUERIES,
+    RATED,
+    SEASONAL,
+    answers,
+    rated,
+    rated_answers,
+    seasonal_answers,
+)
 from tests.model.tables import sensors
 
 
@@ -24,7 +33,7 @@ def expected(path):
 
 def test_every_method_has_a_file_in_the_present_format():
     present = {path.stem for path in FOLDER.glob(f"format-{FORMAT_VERSION}/*.model")}
-    assert present >= {*METHODS, *RATED}, "run python -m tests.fixtures.make_files"
+    assert present >= {*METHODS, *RATED, *SEASONAL}, "run python -m tests.fixtures.make_files"
 
 
 @each_file(METHODS)
@@ -42,6 +51,11 @@ def test_ratings_predict_and_learn_on_as_they_did(path, tmp_path):
     assert rated_answers(path) == expected(path)
     cptool.load(path).save(tmp_path / path.name)
     assert rated_answers(tmp_path / path.name) == expected(path)
+
+
+@each_file(SEASONAL)
+def test_long_series_forecast_and_learn_on_as_they_did(path):
+    assert seasonal_answers(path) == expected(path)
 
 
 @each_file(["ratings-stream"])

@@ -28,6 +28,12 @@ def test_a_day_and_a_week_through_gaps_and_closed_hours(step):
     assert found(grid, step) == [24, 168]
 
 
+def test_sensors_that_each_keep_their_own_second():
+    entries, rng = entries_of(traffic(30)[0], HOUR), np.random.default_rng(0)
+    entries.time += 2 * entries.index[:, 0] + rng.integers(3, size=len(entries))
+    assert Periods.of(find_periods(Readings.of(entries))) == Periods(24, 7)
+
+
 def test_step_numbers_that_skip_the_closed_hours():
     grid = traffic()[0]
     assert found(grid[:, np.arange(grid.shape[1]) % 24 >= 6]) == [18, 126]

@@ -37,14 +37,19 @@ class Ruler(NamedTuple):
         times = np.unique(time)
         if len(times) < 2:
             return cls(float(times[0]), 1.0)
-        if step := _regular_step(np.diff(times)):
-            counts = np.append(0, np.round(np.diff(times) / step).cumsum())
-            return cls(float(times[0]), float((times[-1] - times[0]) / counts[-1]))._through(times)
-        order = np.lexsort((time, series))
-        gaps = np.diff(time[order])[np.diff(series[order]) == 0]
-        gaps = gaps[gaps > 0] if gaps.any() else np.diff(times)
-        step = _regular_step(gaps) or float(np.median(gaps)) / tuning.STEPS_IN_UNEVEN_GAP
-        return cls(float(times[0]), step)
+        shared, own = _regular_step(np.diff(times)), None
+        # Series that each keep their own second of the minute fill little of the grid of them all.
+        if not shared or len(time) < tuning.FILL_OF_SEVERAL * len(times) * (series.max() + 1):
+            order = np.lexsort((time, series))
+            gaps = np.diff(time[order])[np.diff(series[order]) == 0]
+            gaps = gaps[gaps > 0] if gaps.any() else np.diff(times)
+            own = _regular_step(gaps)
+            if not (shared or own):
+                return cls(float(times[0]), float(np.median(gaps)) / tuning.STEPS_IN_UNEVEN_GAP)
+        if own and own > 1.5 * (shared or 0):
+            return cls(float(times[0]), own)
+        count = np.round(np.diff(times) / shared).sum()
+        return cls(float(times[0]), float((times[-1] - times[0]) / count))._through(times)
 
     def _through(self, times: Array) -> "Ruler":
         """An exact step, if most times keep one: a stray would bend the mean of them all."""

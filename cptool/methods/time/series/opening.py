@@ -23,7 +23,6 @@ class Opening:
         """None once these entries are enough to keep to what they show."""
         enough = len(np.unique(readings.steps)) >= tuning.OPENING_STEPS
         hopeless = len(entries) >= tuning.PATIENCE and not fills_a_grid(readings)
-        hopeless |= len(entries) >= tuning.PATIENCE**1.5 and not readings.steps.any()
         return None if enough or hopeless or len(entries) > tuning.OPENING_ENTRIES else cls(entries)
 
     @property
