@@ -6,7 +6,6 @@ if it has its series and its kind, and each covers at least half of the other. T
 mean are 75% of the spikes, and 90% of each kind of day.
 """
 
-import time
 from collections.abc import Iterator
 
 import numpy as np
@@ -25,9 +24,8 @@ def run(bench: Bench) -> Iterator[Row]:
     clean, rows = pd.read_parquet(prepared(catalogue()["hangzhou"])), []
     for seed in range(bench.scale(5, 1)):
         table, faults = with_faults(clean, seed)
-        started = time.process_time()
         events = BSCPTime().detect(table[["station", "time"]], table["value"], top=TOP)
-        rows.append(shares_found(events, faults) | {"CPU seconds": time.process_time() - started})
+        rows.append(shares_found(events, faults))
         yield {"seed": str(seed), **rows[-1]}
     yield {"seed": "mean", **pd.DataFrame(rows).mean().to_dict()}
 

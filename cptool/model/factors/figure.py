@@ -30,7 +30,9 @@ def draw_factors(factors: FactorTables, path: Path) -> None:
         grid = figure.subplots(len(view.modes), len(titles), squeeze=False)
         for mode, row in enumerate(grid):
             panels = dict(zip(titles, row, strict=True))
-            if factors.times is not None and len(factors.times) > 1:
+            # Of long series, only the clock moves.
+            still = view.posterior.step and mode < view.model.encoder.order
+            if factors.times is not None and len(factors.times) > 1 and not still:
                 _draw_trajectories(factors, mode, panels, factors.times)
             elif (places := _places(factors, mode, list(titles))) is not None:
                 _draw_curves(factors, mode, panels, places)

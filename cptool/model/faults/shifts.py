@@ -19,6 +19,7 @@ _LONGER = 1.4  # from one length that is tried to the next
 _TRIES_PER_LENGTH = 5
 _LENGTHS = 16  # about so many are tried, and each is one more chance
 _OTHERS = 2  # a series has room for so many more runs of a length, to measure one by
+_LEAST_SIZE = 1.0  # in deviations of one reading: a long, faint bias is more likely the model's
 _LEAST_JUMP, _JUMPS_TRIED = 4.0, 5
 _FEWEST_BEFORE = 10  # readings, to show the level that a lasting shift has left
 _MOVES = np.arange(-8, 9)[:, None]
@@ -57,7 +58,8 @@ def _runs_of(panel: Panel, sums: Array, length: int) -> Array:
     # Chance takes the runs of a length as far as there are many: this puts them on a spike's scale.
     runs, spikes = np.log([len(panel) / length, len(panel)])
     squares = sizes**2 * spikes / runs - 2 * np.log(_LENGTHS)
-    return events_of(first, first + length - 1, SHIFT, np.sign(total) * np.sqrt(squares.clip(0)))
+    squares *= (squares > 0) & (abs(total) > _LEAST_SIZE * length)
+    return events_of(first, first + length - 1, SHIFT, np.sign(total) * np.sqrt(abs(squares)))
 
 
 def _borne_out(events: Array, even: Array) -> Array:
@@ -85,7 +87,8 @@ def _refined(panel: Panel, sums: Array, events: Array) -> Array:
     high = low + panel.lengths[panel.series[first]] - 1
 
     def best(first: Array, last: Array, tries: Array) -> Array:
-        fit = sign * (sums[last + 1] - sums[first]) / np.sqrt(last + 1 - first)
+        total, length = sign * (sums[last + 1] - sums[first]), last + 1 - first
+        fit = total / np.sqrt(length) * (total > _LEAST_SIZE * length)
         return np.take_along_axis(tries, fit.argmax(axis=0)[None], 0)[0]
 
     for share in (1, 1, 0.5, 0.1, 0):
