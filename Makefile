@@ -111,18 +111,20 @@ forecasts: $(VENV)/.base
 P := benchmarks.peers:
 OURS := bscp-plus bscp-fit
 TENSORS := $(OURS) $(addprefix $(P),VowpalWabbit River RunningMean MyFM TensorLy Pyttb)
-LISTS := $(OURS) most-popular $(P)Implicit $(P)EASE
+OWN_RANK := bscp-fit.rank=10,auto
+LISTS := $(OURS) events-fit events-stream most-popular $(P)Implicit $(P)EASE
 peers: $(VENV)/.peers
-	$(PEERS) --dataset movielens-1m --set $(P)LIBMF.sweeps=1,20 \
+	$(PEERS) --dataset movielens-1m --set $(OWN_RANK) $(P)LIBMF.sweeps=1,20 \
 		--method $(OURS) $(addprefix $(P),VowpalWabbit River LIBMF Surprise MyFM)
 	$(PEERS) --dataset beijing-15k --method $(TENSORS) \
-		--set $(addprefix $(P)VowpalWabbit.,last_mode_only=true rate=0.25 decay=0) \
+		--set $(OWN_RANK) $(addprefix $(P)VowpalWabbit.,last_mode_only=true rate=0.25 decay=0) \
 		$(P)River.sparse=true $(P)MyFM.sweeps=300 $(P)Pyttb.sweeps=50
 	$(PEERS) --dataset beijing-20k --method $(TENSORS) \
-		--set $(addprefix $(P)VowpalWabbit.,rate=0.5 decay=0.5) $(P)MyFM.sweeps=300
-	$(PEERS) --split ranking --dataset movielens-1m --method $(LISTS)
+		--set $(OWN_RANK) $(addprefix $(P)VowpalWabbit.,rate=0.5 decay=0.5) $(P)MyFM.sweeps=300
+	$(PEERS) --split ranking --dataset movielens-1m --method $(LISTS) --set bscp-fit.rank=auto
 	$(PEERS) --split ranking --dataset lastfm --method $(LISTS) \
-		--set $(addprefix $(P)Implicit.,factors=64 regularization=50 alpha=10) $(P)EASE.ridge=100
+		--set bscp-fit.rank=auto \
+		$(addprefix $(P)Implicit.,factors=64 regularization=50 alpha=10) $(P)EASE.ridge=100
 	$(BIN)/cptool plot $(RESULTS)/peers
 
 benchmark: peers

@@ -1,5 +1,6 @@
 """From columns of numbers, categories and lists of tags to the matrix of a regression."""
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -13,6 +14,8 @@ from cptool.data.ids import as_ids
 from cptool.data.numbers import any_reading
 from cptool.entries import Array
 
+logger = logging.getLogger("cptool")
+
 _FEWEST_NODES = 2  # with a tag; one node's own says nothing of another
 _MOST_COLUMNS, _MOST_NUMBERS = 512, 2**26
 _BANDS, _MOST_BANDED = 6, 8
@@ -23,7 +26,7 @@ Column: TypeAlias = Array | pa.Array
 """Numbers, with NaN where there is none; or text."""
 
 
-def typed(cells: pa.Array, numeric: bool | None = None) -> Column:
+def typed(name: str, cells: pa.Array, numeric: bool | None = None) -> Column:
     """As numbers if it is `numeric`, or by default if nearly all its filled cells are."""
     if numeric is not False and (
         pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type)
@@ -38,6 +41,9 @@ def typed(cells: pa.Array, numeric: bool | None = None) -> Column:
         enough = (count := np.isfinite(numbers).sum()) >= _NUMERIC_SHARE * (count + words)
         if not (enough if numeric is None else numeric):
             return texts
+        if words:
+            word = values[readings.index(None)][:40]
+            logger.info(f"{name} has {words:,} cell(s) such as {word!r}; they count as blank.")
     return np.where(np.isfinite(numbers), numbers, np.nan)
 
 

@@ -25,11 +25,11 @@ class Features:
         every = np.union1d(self.nodes, nodes)
         old, new = (_rows_of(every, some) for some in (self.nodes, nodes))
         columns = {name: _taken(column, old) for name, column in self.columns.items()}
-        for name, given in cells.items():
-            if (earlier := self.columns.get(name := folded(name))) is None:
-                columns[name] = _taken(typed(given), new)
+        for spelled, given in cells.items():
+            if (earlier := self.columns.get(name := folded(spelled))) is None:
+                columns[name] = _taken(typed(spelled, given), new)
             else:
-                both = _joined(earlier, typed(given, is_numeric(earlier)))
+                both = _joined(earlier, typed(spelled, given, is_numeric(earlier)))
                 columns[name] = _taken(both, np.where(new < 0, old, new + len(earlier)))
         return type(self)(every, columns)
 
