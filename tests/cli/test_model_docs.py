@@ -9,7 +9,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from tests.model.tables import ratings, sensors
+import cptool
+from tests.model.tables import clicks, ratings, sensors
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -40,6 +41,15 @@ def test_commands(folder):
     assert (folder / "factors/factors.png").exists()
 
 
+def test_recommending():
+    clicks().to_csv("clicks.csv", index=False)
+    items = pd.DataFrame({"item": range(124), "kind": list("abcd") * 31})
+    items[:120].to_csv("items.csv", index=False)
+    items[120:].to_csv("new-items.csv", index=False)
+    run_commands("recommending.md")
+    assert "7" not in cptool.load("known.model").ids("user")
+
+
 def test_faults(folder):
     sensors().to_csv("air.csv", index=False)
     run_commands("faults.md")
@@ -59,7 +69,11 @@ def test_tutorial_on_films(mirror, cli):
     cli("predict", "mine.model", "queries.csv", "--out", "answers.csv")
     aliens, ghost, usual_aliens, usual_ghost = pd.read_csv("answers.csv")["mean"]
     assert aliens - ghost > usual_aliens - usual_ghost + 0.5
-    assert len(pd.read_csv("everyone.csv")) == 10 * 6040
+    assert len(pd.read_csv("everyone.csv")) == 10 * 943
+    model = cptool.load("mine.model")
+    mine = model.recommend("movie", {"user": "me"}, exclude=pd.read_csv("me.csv"), top=5)
+    assert {"172", "176"} <= set(mine.movie)  # the two that the page names
+    assert model.recommend("movie", {"user": "me"}, among="new.csv").movie[0] == "space-film"
 
 
 def test_tutorial_on_air(mirror, folder):

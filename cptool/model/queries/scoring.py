@@ -16,7 +16,7 @@ from cptool.model.queries.choosers import Chooser
 
 USERS, ITEMS = 0, 1
 _SCORES_AT_ONCE = 2**20
-_MOST_KEPT, _MOST_LISTS = 2**22, 10_000
+_MOST_KEPT, _MOST_USERS, _MOST_SCORES = 2**22, 10_000, 2**29
 
 Preferences = Callable[[Cells], Array]
 """A row for each query, which ranks all the items in its place."""
@@ -103,8 +103,9 @@ class HeldOutEvents:
         """The model's, and those of listing the most popular items for everyone."""
         if not all(self._parts):
             return {}
-        users = model.encoder.shape[USERS]
-        self._thin(max(self._every, 1 << (users // _MOST_LISTS).bit_length()))
+        users, items, *_ = model.encoder.shape
+        most = min(_MOST_USERS, _MOST_SCORES // items + 100)
+        self._thin(max(self._every, 1 << (users // most).bit_length()))
         (train,), (test,) = self._parts
         counts, seed = model.encoder.counts(ITEMS), model.method.settings.seed
         ours, popular = (
