@@ -60,15 +60,15 @@ def fit_rows(
 
     describe(encoder, features)
     model = spec.start(encoder, lambda: parts.sample(RANK_SAMPLE, batcher.seed), more_to_come=False)
+    model.occurrence.ones &= ones
     matrices = {k: it.of_all(encoder.shape[k]) for k, it in encoder.features.items() if it.columns}
     model.method.features = matrices
 
-    def refit(rank: int = model.rank or 1, **changed: Any) -> Learner:
+    def refit(rank: int = model.method.settings.rank, **changed: Any) -> Learner:
         other = spec.learner(encoder, rank=rank, device=None, scheduler=None, **changed)
         other.method.features = matrices
         return other
 
-    model.occurrence.ones &= ones
     if not schema.events:
         model.fitted = fit_and_record(model.learner, parts, encoder.shape, refit)
     place(model)

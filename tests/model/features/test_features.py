@@ -87,3 +87,9 @@ def test_a_table_that_cannot_be_used_is_refused_and_changes_nothing(table, cause
     with pytest.raises(CptoolError, match=cause):
         model.partial_fit(*rated(), features=table)
     assert model.model_.entries == 6000 and len(model.ids("item")) == 120
+
+
+def test_the_factors_can_be_read_after_ids_are_added():
+    model = cptool.BSCPFit(rank=3, refits=2).fit(*rated(), features=TABLE[:120])
+    assert len(model.fold_in(mode="item", features=TABLE[120:]).factors("item")) == 120
+    assert model.model_.record.refits[1].shape[1:] == (120, 4)
