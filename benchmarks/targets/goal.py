@@ -26,7 +26,7 @@ def goal(
         "peer or floor": peer,
         "theirs": float(theirs),
         "ratio": float(ratio),
-        "target": f"at least {least:.3g}" if most is None else f"at most {most:.3g}",
+        "target": f"at least {least:.4g}" if most is None else f"at most {most:.4g}",
         "met": "yes" if met else "NO",
         "note": note,
     }
