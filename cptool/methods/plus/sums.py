@@ -17,7 +17,7 @@ from cptool.methods.shared.grouping import by_nodes
 from cptool.methods.shared.node_table import aligned_zeros
 
 _APART = 128  # spare room, so that two threads never count in one cache line
-_MOST_KEPT_BYTES = 500_000_000
+_MOST_KEPT_BYTES = 250_000_000
 
 Item = TypeVar("Item")
 
