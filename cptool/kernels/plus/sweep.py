@@ -1,4 +1,4 @@
-"""The two halves of a variational sweep over one mode: add up statistics, then solve each node.
+"""The first half of a sweep over one mode: adding up the statistics of each node.
 
 With z = df/dx of the mode's node, which is random through the other nodes, an entry adds
 
@@ -32,23 +32,20 @@ from cptool.kernels.compiler import (
     type_of,
 )
 from cptool.kernels.likelihoods import BINARY, sweep_response
-from cptool.kernels.plus.gaussian_node import fetch, find_slopes, is_started, node_or_prior
+from cptool.kernels.plus.gaussian_node import fetch, find_slopes, node_or_prior
 from cptool.kernels.plus.tuning import DRAW_STRIDE
 from cptool.kernels.seeding import uniform
-from cptool.kernels.simd.linalg import combine_rows, copy_rows, invert
 from cptool.kernels.simd.pointers import Pointer, node, row, stack
 from cptool.kernels.simd.vector import (
     Vec,
     fill,
     lane_numbers,
     load,
-    magnitude,
     store,
     total,
     where,
     width_of,
     zeros32,
-    zeros64,
 )
 
 OWN, INNER, OUTER = range(3)
@@ -60,6 +57,7 @@ DRAW_NOISE = (2 / DRAW_STRIDE - 1) ** 0.5
 _BLOCK = 32  # entries whose inner nodes stay in the nearest cache
 _CARRY = 256  # summing a busy node in two levels keeps float32 accurate over millions of entries
 _AHEAD = 4
+_CACHED_NODES = 200  # a mode this small is near at hand without fetching it ahead
 
 
 class Fibres(NamedTuple):
@@ -89,27 +87,89 @@ class Totals(NamedTuple):
 
 
 @helper
-def _outer_row(slopes: Pointer, weighted: Pointer, count: int, i: int, like: Vec) -> Vec:
-    """Row i of the weighted sum of z z'."""
-    width, even, odd = width_of(like), fill(0, like), fill(0, like)
-    for t in range(0, count - 1, 2):
-        even += load(weighted + t * width, like) * slopes[t * width + i]
-        odd += load(weighted + (t + 1) * width, like) * slopes[(t + 1) * width + i]
-    if count & 1:
-        even += load(weighted + (count - 1) * width, like) * slopes[(count - 1) * width + i]
-    return even + odd
+def _fibre_length(
+    index: Array, n: int, most: int, noise: SweepNoise, by_level: bool, order: int
+) -> int:
+    """Points need no fibres: for them, all the entries of a node will do."""
+    first, level = row(index, n), noise.mode if by_level else OWN
+    for count in range(1, most):
+        cell = row(index, n + count)
+        differs = (cell[OWN] != first[OWN]) | (cell[level] != first[level])
+        for k in range(OUTER, order):
+            differs |= (cell[k] != first[k]) & (noise.key == 0)
+        if differs:
+            return count
+    return most
 
 
 @helper
-def _covariance_row(inner: Pointer, weights: Pointer, count: int, i: int, like: Vec) -> Vec:
-    """Row i of the weighted sum of the inner nodes' covariances."""
-    offset, even, odd = (i + 1) * width_of(like), fill(0, like), fill(0, like)
-    for t in range(0, count - 1, 2):
-        even += load(inner[t] + offset, like) * weights[t]
-        odd += load(inner[t + 1] + offset, like) * weights[t + 1]
-    if count & 1:
-        even += load(inner[count - 1] + offset, like) * weights[count - 1]
-    return even + odd
+def _three_rows(start: int, size: int) -> tuple[int, int, int]:
+    """Three sums at a time stay in registers. The last three may repeat a row."""
+    return start, min(start + 1, size - 1), min(start + 2, size - 1)
+
+
+@helper
+def _add_outers(
+    zs: Pointer, weights: Pointer, count: int, size: int, to: Pointer, like: Vec
+) -> None:
+    width = width_of(like)
+    for start in range(0, size, 3):
+        (i, j, k), a, b, c = _three_rows(start, size), fill(0, like), fill(0, like), fill(0, like)
+        for t in range(count):
+            z = zs + t * width
+            term = load(z, like) * weights[t]
+            a, b, c = a + term * z[i], b + term * z[j], c + term * z[k]
+        store(to + i * width, a)
+        store(to + j * width, b)
+        store(to + k * width, c)
+
+
+@helper
+def _add_covariances(
+    nodes: Pointer, weights: Pointer, count: int, size: int, to: Pointer, like: Vec
+) -> None:
+    width = width_of(like)
+    for start in range(0, size, 3):
+        (i, j, k), a, b, c = _three_rows(start, size), fill(0, like), fill(0, like), fill(0, like)
+        for t in range(count):
+            rows, weight = nodes[t] + width, weights[t]
+            a += load(rows + i * width, like) * weight
+            b += load(rows + j * width, like) * weight
+            c += load(rows + k * width, like) * weight
+        store(to + i * width, a)
+        store(to + j * width, b)
+        store(to + k * width, c)
+
+
+@helper
+def _spread_out(
+    nodes: Pointer, order: int, size: int, seconds: Pointer, spreads: Pointer, like: Vec
+) -> tuple[Vec, Vec]:
+    """Turn the inner nodes' summed outer products and covariances into the sum of E[z z'].
+
+    The last row of `spreads` is the covariance with the biases. Returns the sum of Cov(z, f), and
+    lanes that add up to that of Cov(f, the other nodes' biases).
+    """
+    width, rank, x = width_of(like), size - 1, nodes[OWN]
+    is_factor, z_with_f, spread = lane_numbers(like) < rank, fill(0, like), fill(0, like)
+    for i in range(size):
+        second, spread = load(seconds + i * width, like), load(spreads + i * width, like)
+        for k in range(OUTER, order):
+            factors = where(is_factor, load(nodes[k], like), 1)
+            covariance = load(nodes[k] + (i + 1) * width, like)
+            outer = factors * nodes[k][i] if i < rank else factors
+            spread = spread * (outer + covariance if i < rank else outer) + second * covariance
+            second *= outer
+        among_factors = where(is_factor, spread, 0)
+        z_with_f += among_factors * x[i] if i < rank else among_factors
+        store(seconds + i * width, second + among_factors if i < rank else second)
+    return z_with_f, spread * where(is_factor, load(x, like), 1)
+
+
+@helper
+def _add_rows(to: Pointer, source: Pointer, size: int, like: Vec) -> None:
+    for offset in range(0, size * width_of(like), width_of(like)):
+        store(to + offset, load(to + offset, like) + load(source + offset, like))
 
 
 @cache
@@ -124,114 +184,58 @@ def statistics_kernel(order: int, width: int) -> Kernel:
     ) -> None:
         """Add the entries between `ends`, which must not part those of one node."""
         (index, value), (n, stop), misfits = fibres, ends, totals.misfits
-        like, rank, drawing = zeros32(width), size - 1, noise.key != 0
-        is_factor = lane_numbers(like) < rank
+        like, drawing = zeros32(width), noise.key != 0
         nodes, work = stack(order, row(modes[0], 0)), stack(order, like)
         inner, weights = stack(_BLOCK, row(modes[0], 0)), stack(_BLOCK, np.float32(0))
-        slopes, weighted, sums = stack(_BLOCK, like), stack(_BLOCK, like), stack(width, like)
-        slope, waiting = fill(0, like), 0
-        shared = 1 if drawing else order
+        zs, sums = stack(_BLOCK, like), stack(width, like)
+        seconds, spreads = stack(width, like), stack(width, like)
+        is_factor, slope, waiting = lane_numbers(like) < size - 1, fill(0, like), 0
         while n < stop:
-            first, count, misfit, ended = row(index, n), 0, 0.0, False
-            while not ended:
-                cell, soon = row(index, n), row(index, min(n + _AHEAD, stop - 1))
-                for k in range(order):
-                    if k == INNER or drawing or not count:
-                        fetch(node(modes[k], soon[k]), 0 if drawing else size, like)
+            first = row(index, n)
+            count = _fibre_length(index, n, min(stop - n, _BLOCK), noise, len(misfits) > 0, order)
+            misfit = variance = 0.0
+            for k in range(order):
+                nodes[k] = node_or_prior(modes[k], first[k], like)
+            for t in range(count):
+                cell, soon = row(index, n + t), row(index, min(n + t + _AHEAD, stop - 1))
+                for k in range(INNER, order):
+                    if k == INNER or drawing or count <= _AHEAD:
+                        if len(modes[k]) > _CACHED_NODES:
+                            fetch(node(modes[k], soon[k]), 0 if drawing else width - 1, like)
                         nodes[k] = node_or_prior(modes[k], cell[k], like)
                 mean = find_slopes(nodes, order, size, work, like)
-                variance = noise.variances[cell[noise.mode] + 1]
-                pull, weight, own = sweep_response(noise.case, value[n], mean, variance)
-                z = load(work, like)
+                variance, z = noise.variances[cell[noise.mode] + 1], load(work, like)
+                pull, weight, own = sweep_response(noise.case, value[n + t], mean, variance)
                 if drawing:
-                    pull += DRAW_NOISE * math.sqrt(12 * weight) * (uniform(noise.key, n) - 0.5)
-                slope += z * pull
-                if not drawing:
-                    z = where(is_factor, load(nodes[INNER], like), load(work, like))
-                store(slopes + count * width, z)
-                store(weighted + count * width, z * weight)
-                inner[count], weights[count] = nodes[INNER], weight
-                misfit, count, n = misfit + own, count + 1, n + 1
-                ended = n == stop or count == _BLOCK
-                for k in range(0 if ended else order):
-                    alike = (k < shared and k != INNER) or (k == noise.mode and len(misfits) > 0)
-                    ended |= alike and index[n, k] != first[k]
-
-            x, z_with_f, doubt = nodes[OWN], fill(0, like), fill(0, like)
-            for i in range(size):
-                second = _outer_row(slopes, weighted, count, i, like)
-                if not drawing:
-                    spread = _covariance_row(inner, weights, count, i, like)
-                    for k in range(OUTER, order):
-                        other = nodes[k]
-                        factors = where(is_factor, load(other, like), 1)
-                        covariance = load(other + (i + 1) * width, like)
-                        if i < rank:
-                            outer = factors * other[i]
-                            spread = spread * (covariance + outer) + second * covariance
-                            second *= outer
-                        else:  # here `spread` is Cov(z, the biases), and then their variance
-                            spread = spread * factors + second * covariance
-                            second *= factors
-                    if i < rank:
-                        spread = where(is_factor, spread, 0)
-                        z_with_f += spread * x[i]
-                        second += spread
-                    else:
-                        doubt += spread * where(is_factor, load(x, like), 1)
-                        z_with_f += where(is_factor, spread, 0)
-                    if len(misfits):
-                        doubt += second * load(x + (i + 1) * width, like)
+                    pull += DRAW_NOISE * math.sqrt(12 * weight) * (uniform(noise.key, n + t) - 0.5)
+                slope, misfit = slope + z * pull, misfit + own
                 store(
-                    sums + i * width, second + load(sums + i * width, like) if waiting else second
+                    zs + t * width, z if drawing else where(is_factor, load(nodes[INNER], like), z)
                 )
-            slope -= z_with_f
-            if len(misfits):
-                level = first[noise.mode] + 1
-                doubt += z_with_f * load(x, like)
-                misfits[0, level] += count
-                misfits[1, level] += misfit + (noise.case != BINARY) * total(doubt) * variance
+                inner[t], weights[t] = nodes[INNER], weight
 
-            waiting += count
+            target, doubt = seconds if waiting else sums, fill(0, like)
+            _add_outers(zs, weights, count, size, target, like)
+            if not drawing:
+                _add_covariances(inner, weights, count, size, spreads, like)
+                z_with_f, doubt = _spread_out(nodes, order, size, target, spreads, like)
+                slope, doubt = slope - z_with_f, doubt + z_with_f * load(nodes[OWN], like)
+            if len(misfits):
+                for i in range(0 if drawing else size):
+                    doubt += load(target + i * width, like) * load(
+                        nodes[OWN] + (i + 1) * width, like
+                    )
+                misfit += (noise.case != BINARY) * total(doubt) * variance
+                misfits[0, first[noise.mode] + 1] += count
+                misfits[1, first[noise.mode] + 1] += misfit
+            if waiting:
+                _add_rows(sums, seconds, size, like)
+            n, waiting = n + count, waiting + count
             if n == stop or waiting >= _CARRY or index[n, OWN] != first[OWN]:
                 line = row(totals.statistics, first[OWN])
                 store(line, load(line, like) + slope)
-                for offset in range(0, size * width, width):
-                    store(
-                        line + width + offset,
-                        load(line + width + offset, like) + load(sums + offset, like),
-                    )
+                _add_rows(line + width, sums, size, like)
                 slope, waiting = fill(0, like), 0
 
-    groups = type_of(Fibres), type_of(SweepNoise), type_of(Totals)
-    return build(
-        add_statistics, tables(order), *groups, types.UniTuple(types.int64, 2), types.int64
-    )
-
-
-@cache
-def solve_kernel(width: int) -> Kernel:
-    def solve_nodes(
-        table: Array, statistics: Array, prior: Array, first: int, size: int, stride: float
-    ) -> None:
-        """Move nodes from `first` on `stride` times the way to their optimum under the prior."""
-        like = zeros64(width)
-        matrix, slope = stack(width, like), stack(1, like)
-        for j in range(len(statistics)):
-            sums, this = row(statistics, j), node(table, first + j)
-            if sums[size * width + size - 1] == 0:  # no entry has reached it
-                continue
-            present = this if is_started(this, like) else row(table, 0)
-            for i in range(size):
-                own = load(sums + (i + 1) * width, like)
-                store(matrix + i * width, own + load(row(prior, i + 1), like))
-            if invert(matrix, size, like):
-                restraint = load(row(prior, 0), like) - combine_rows(
-                    row(prior, 1), present, size, like
-                )
-                store(slope, load(sums, like) + restraint)
-                mean = load(present, like) + stride * combine_rows(matrix, slope, size, like)
-                store(this, where(magnitude(mean) > 1e-8, mean, 0))  # subnormals are slow
-                copy_rows(this + width, matrix, size, like)
-
-    return build(solve_nodes, TABLE, TABLE, MATRIX, types.int64, types.int64, types.float64)
+    groups = type_of(Fibres), type_of(SweepNoise), type_of(Totals), types.UniTuple(types.int64, 2)
+    return build(add_statistics, tables(order), *groups, types.int64)

@@ -11,7 +11,7 @@ import numpy as np
 from cptool.cluster import connected
 from cptool.entries import Array, Cells, Entries, Prediction
 from cptool.errors import CptoolError
-from cptool.kernels.plus.sweep import solve_kernel
+from cptool.kernels.plus.solve import solve_kernel
 from cptool.kernels.plus.tuning import LEAST_NOISE
 from cptool.methods.contract import Method, State
 from cptool.methods.plus import tuning

@@ -8,6 +8,7 @@ from cptool.kernels.likelihoods import GAUSSIAN
 from cptool.kernels.plus.arguments import Batch, Noise
 from cptool.kernels.plus.batches import shuffled_batches
 from cptool.kernels.plus.filter import filter_kernel
+from cptool.kernels.plus.sweep import DRAW_NOISE
 from cptool.kernels.time.motion import Trajectories, states_kernel
 from cptool.kernels.time.smoother import GAP_BINS, smoother_kernel
 from cptool.likelihoods.registry import LIKELIHOODS
@@ -95,6 +96,23 @@ def test_sweep_statistics(order, rank):
         )
     found = nodes.blocks(local_totals(request, entries).statistics)
     np.testing.assert_allclose(found, expected, rtol=1e-4, atol=0.02)
+
+
+@pytest.mark.parametrize(("order", "rank"), [(2, 1), (3, 10)])
+def test_a_draw_has_the_statistics_of_points_and_noise_of_their_precision(order, rank):
+    nodes, entries = random_nodes(order, rank), random_entries(order, 300)
+    drawn = [
+        nodes.blocks(local_totals(request_for(nodes, 1)._replace(key=key), entries).statistics)
+        for key in range(1, 2001, 2)
+    ]
+    for rows in nodes.rows:
+        nodes.blocks(rows)[1:, 1:] *= 1e-12
+    points = nodes.blocks(local_totals(request_for(nodes, 1), entries).statistics)
+    np.testing.assert_allclose(drawn[0][:, 1:], points[:, 1:], rtol=1e-4, atol=1e-3)
+    noise = np.array(drawn)[:, :, 0] - points[:, 0]
+    noise /= DRAW_NOISE * np.sqrt(points[:, 1:].diagonal(axis1=1, axis2=2))
+    np.testing.assert_allclose(noise.mean(axis=0), 0, atol=0.12)
+    np.testing.assert_allclose(noise.std(axis=0), 1, atol=0.1)
 
 
 def test_misfit_is_the_expected_squared_error():
