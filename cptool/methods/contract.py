@@ -72,7 +72,7 @@ class Method(ABC):
         self.settings = settings
         self.variable_mode = variable_mode
         self.features: Mapping[int, Array] = {}
-        """For some modes, a row of numbers for each node, by which a fit may place it."""
+        """For some modes, a row of numbers for each node, which may inform its prior in a fit."""
 
     def own_rank(self, shape: tuple[int, ...], entries: int, sample: Sample = None) -> int | None:
         """The rank to fit such a tensor with, if the method needs no search for one."""

@@ -61,7 +61,7 @@ class BSCPFit(SweptMethod[BSCPPlus]):
             if not sampled:
                 left = tuning.MOST_SWEEPS - self.sweeps_taken
                 self.sweeps_taken += sweeper.converge(float(tolerance), left)
-        priors.serve_new_nodes()
+        priors.widen()
         filter.pruned = True
         if sampled:
             draw(filter, Entries.join(parts), counts, priors, pilot_rounds or rounds_for(counts))

@@ -70,22 +70,14 @@ def presence_features(parts: Sequence[Entries], counts: Sequence[Array], seed: i
 
 
 class Priors:
-    """Nodes with entries are informed by both kinds of features, and the rest by those `given`."""
+    """Each of the `features` adds its columns to those of its modes."""
 
-    def __init__(
-        self, factors: FullNodes, counts: Sequence[Array], given: Features, presence: Features
-    ) -> None:
+    def __init__(self, factors: FullNodes, counts: Sequence[Array], *features: Features) -> None:
         self.factors, self.seen = factors, [np.flatnonzero(count) for count in counts]
-        self._informing, self._placing = (
-            self._regressions(given, presence),
-            self._regressions(given),
-        )
-
-    def _regressions(self, *kinds: Features) -> dict[int, Regression]:
-        return {
+        self._regressions = {
             mode: Regression(np.hstack(columns), seen)
             for mode, seen in enumerate(self.seen)
-            if (columns := [kind[mode] for kind in kinds if mode in kind])
+            if (columns := [kind[mode] for kind in features if mode in kind])
             and len(seen) >= tuning.FEWEST_NODES
         }
 
@@ -94,15 +86,14 @@ class Priors:
 
     def learned(self, mode: int) -> Prior | None:
         """The best for nodes that are Gaussians, unless they are too few to tell."""
-        found = self.factors.learned_prior(mode)
-        return found and self._informed(mode, Prior(*found), self._informing.get(mode))
-
-    def _informed(self, mode: int, prior: Prior, regression: Regression | None) -> Prior:
-        if regression is None:
-            return prior
-        share = len(self.seen[mode]) / (len(self.seen[mode]) + tuning.STARTING_PRIOR_NODES)
-        shifts, explained = regression.fit(self._means(mode), prior.covariance / share)
-        return Prior(prior.mean, prior.covariance - share * explained, shifts)
+        if not (found := self.factors.learned_prior(mode)):
+            return None
+        if mode not in self._regressions:
+            return Prior(*found)
+        (mean, covariance), count = found, len(self.seen[mode])
+        share = count / (count + tuning.STARTING_PRIOR_NODES)
+        shifts, explained = self._regressions[mode].fit(self._means(mode), covariance / share)
+        return Prior(mean, covariance - share * explained, shifts)
 
     def drawn(self, mode: int, rng: np.random.Generator) -> Prior:
         """A draw, given nodes that are points."""
@@ -113,7 +104,7 @@ class Priors:
         weight = size if full else tuning.DRAWN_PRIOR_NODES
         scatter += weight * tuning.DRAWN_VARIANCE * np.eye(size)
         shifts = None
-        if regression := self._informing.get(mode):
+        if regression := self._regressions.get(mode):
             shifts, explained = regression.fit(points, scatter / count)
             scatter -= count * explained
         # Bartlett's draw of a Wishart precision, or of its diagonal alone.
@@ -130,18 +121,8 @@ class Priors:
         mean = start + np.linalg.solve(np.eye(size) + covariance / count, centre - start)
         return Prior(mean, covariance, shifts)
 
-    def serve_new_nodes(self) -> None:
-        """Give ids to come a prior without features, and place those that have only features."""
-        factors = self.factors
-        for mode in self._informing:
-            blocks, seen = factors.blocks(factors.rows[mode]), self.seen[mode]
-            unseen = np.delete(np.arange(len(blocks) - 1), seen)
-            blocks[unseen + 1] = 0
-            found = factors.learned_prior(mode)
-            assert found
-            factors.set_prior(mode, *found, 0)
-            if len(unseen) and mode in self._placing:
-                for _ in range(tuning.PLACING_ROUNDS):
-                    prior = self._informed(mode, Prior(*found), self._placing[mode])
-                blocks[unseen + 1, 0] = prior.mean + np.asarray(prior.shifts)[unseen]
-                blocks[unseen + 1, 1:] = prior.covariance
+    def widen(self) -> None:
+        """For ids to come, whose prior cannot count on features."""
+        for mode in self._regressions:
+            if found := self.factors.learned_prior(mode):
+                self.factors.set_prior(mode, *found, 0)

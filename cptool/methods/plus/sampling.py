@@ -68,7 +68,6 @@ def draw(
         for number in range(rounds):
             noises = sweeper.sweep(noises, key=int(rng.integers(1, 2**62)))
             if number in kept:
-                priors.serve_new_nodes()
                 _keep(factors, tables, 1 + kept.index(number))
                 drawn_noise += noise.variances() / len(kept)
     factors.restore(swept)

@@ -75,7 +75,6 @@ DRAWN_PRIOR_NODES = 2  # its weight: small, so that even three nodes overrule it
 NODES_PER_FULL_COLUMN = 10  # with fewer nodes for each column, a drawn covariance is diagonal
 
 STARTING_RIDGE = 100.0  # of a feature, in nodes: it soon moves to what the feature is worth
-PLACING_ROUNDS = 5  # for the ridges that place nodes without entries to settle
 PRESENCE_WIDTH = 64  # factors of which cells occur, as features: twice as many gain under 0.1%
 PRESENCE_NODES = 100  # in a smaller mode, such features gain nothing
 MOST_FOR_PRESENCE = 12_000_000  # entries of a matrix: more would no longer fit in flat memory

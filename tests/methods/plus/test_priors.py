@@ -10,28 +10,25 @@ from cptool.metrics.pointwise import rmse
 from tests.planted import learner
 
 
-def errors(order, features_of):
-    """Of known items, and of the last 40, which have only features."""
+def error(order, features_of):
     rng = np.random.default_rng(0)
     traits = rng.normal(size=(240, 3))
     index = rng.integers((100, 240, 3)[:order], size=(6000, order))
     tastes, items = rng.normal(size=(100, 3)), traits + 0.2 * rng.normal(size=traits.shape)
     value = (tastes[index[:, 0]] * items[index[:, 1]]).sum(axis=1) + items[index[:, 1], 0]
     entries = Entries(index=index, value=value + rng.normal(size=len(value)))
-    warm, cold = entries[index[:, 1] < 200], entries[index[:, 1] >= 200]
+    warm = entries[index[:, 1] < 200]  # the rest have only features
     method = learner(BSCPFit, order)
     method.method.features = features_of(traits, rng.normal(size=(240, 20)))
     method.fit(warm[1000:])
-    return np.array([rmse(it.value, method.predict(it).mean) for it in (warm[:1000], cold)])
+    return rmse(warm.value[:1000], method.predict(warm[:1000]).mean)
 
 
 @pytest.mark.parametrize("order", [2, 3])
-def test_features_place_new_items_and_useless_ones_cost_next_to_nothing(order):
-    plain = errors(order, lambda traits, noise: {})
-    known, new = errors(order, lambda traits, noise: {1: np.hstack([traits, noise])})
-    assert known < 0.97 * plain[0]
-    assert new < 0.6 * plain[1]
-    assert errors(order, lambda traits, noise: {1: noise})[0] < 1.005 * plain[0]
+def test_features_help_and_useless_ones_cost_next_to_nothing(order):
+    plain = error(order, lambda traits, noise: {})
+    assert error(order, lambda traits, noise: {1: np.hstack([traits, noise])}) < 0.97 * plain
+    assert error(order, lambda traits, noise: {1: noise}) < 1.005 * plain
 
 
 def test_who_meets_whom_informs_the_values_and_new_ids_keep_a_wide_prior(monkeypatch):
