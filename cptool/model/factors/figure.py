@@ -65,6 +65,8 @@ def _caption(factors: FactorTables) -> str:
     text = f"{components.live.sum()} of {len(components.names)} components are live."
     if record and np.isfinite(record.explained):
         text += f" The model explains {record.explained:.1%} of the variance."
+    if factors.view.posterior.step:
+        text += "\nShares leave out the seasons and each series' own level."
     if factors.agreement:
         return f"{text}\nThe 90% intervals allow for fits from other seeds."
     if components.gaussian:
