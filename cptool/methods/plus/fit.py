@@ -73,7 +73,7 @@ class BSCPFit(SweptMethod[BSCPPlus]):
         held = sample[: min(int(len(sample) * tuning.PILOT_HELD), tuning.MOST_HELD)]
         pilot = type(self)(self.order, self.settings, self.variable_mode)
         pilot.features = self.features
-        pilot._sweep([sample[len(held) :]], max(rounds, 2 * tuning.DRAWS))
+        pilot._sweep([sample[len(held) :]], max(rounds, tuning.FEWEST_ROUNDS))
         mean, variance = pilot.predict(held)
         self.filter.noise.cover(held.index, np.square(held.value - mean) / variance)
         self.tested = held.value, Prediction(mean, variance)

@@ -27,8 +27,8 @@ def rounds_for(counts: Sequence[Array]) -> int:
     if len(counts) < tuning.FEWEST_MODES_TO_SAMPLE or entries < tuning.FEWEST_TO_SAMPLE:
         return 0
     work = entries * len(counts) + tuning.ENTRIES_PER_SOLVE * sum(map(len, counts))
-    rounds = min(tuning.MOST_ROUNDS, tuning.SAMPLING_WORK // work)
-    return rounds * (rounds >= 2 * tuning.DRAWS)
+    rounds = min(tuning.SAMPLING_WORK // work, tuning.MOST_ROUNDS)
+    return max(rounds, tuning.FEWEST_ROUNDS) * (work <= tuning.MOST_ROUND_WORK)
 
 
 def is_unsure(filter: BSCPPlus, sample: Entries) -> bool:
