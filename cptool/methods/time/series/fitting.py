@@ -14,7 +14,7 @@ from cptool.methods.time.series import tuning
 from cptool.methods.time.series.grid import Readings
 from cptool.methods.time.series.model import Past, Series
 from cptool.methods.time.series.periods import Periods, find_periods
-from cptool.methods.time.series.sampler import Sampler
+from cptool.methods.time.series.sampler import Moments, Sampler
 
 
 def fills_a_grid(readings: Readings, weight: float = 1) -> bool:
@@ -77,9 +77,7 @@ def fit_series(
         moments += [
             start().run(usual, calibrating=True).moments() for _ in range(tuning.CHAINS - 1)
         ]
-    return series, _past(
-        sampler, series, entries, [np.mean(it, axis=0) for it in zip(*moments, strict=True)]
-    )
+    return series, _past(sampler, series, entries, moments)
 
 
 def _with_unseen(table: Array, dtype: type = np.float32, typical: bool = True) -> Array:
@@ -184,8 +182,10 @@ def _catch_up(series: Series, sampler: Sampler, entries: Entries, readings: Read
     series.rows[1:, kernel.SPREAD] = spreads
 
 
-def _past(sampler: Sampler, series: Series, entries: Entries, moments: list[Array]) -> Past:
-    mean, variance, leverage = moments
+def _past(sampler: Sampler, series: Series, entries: Entries, chains: list[Moments]) -> Past:
+    mean, variance, leverage = (np.mean(it, axis=0) for it in zip(*chains, strict=True))
+    # Each chain's intervals allow for its own whims, of which their mean is rid.
+    variance = np.maximum(variance - np.var([it[0] for it in chains], axis=0), variance / 4)
     mean, variance = mean / sampler.unit, variance / sampler.unit**2
     # Its nodes give an unseen series its bias and factors, so the clock must not count twice.
     clock = sampler.parameters.get("clock", np.zeros((len(sampler.steps), 0)))

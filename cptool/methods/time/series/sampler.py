@@ -14,6 +14,8 @@ from cptool.methods.time.series.season import Season, SteadySeason
 from cptool.methods.time.series.shared import Shared
 from cptool.methods.time.series.trend import fit_trend
 
+Moments = tuple[Array, Array, Array]
+
 _PLAIN_CYCLE = 16  # steps: with no season, the times without readings are still kept in such blocks
 
 
@@ -177,7 +179,7 @@ class Sampler:
             found |= {"clock": shared.clock, "kept": shared.kept}
         self.parameters.add(**found)
 
-    def moments(self) -> tuple[Array, Array, Array]:
+    def moments(self) -> Moments:
         """The mean and variance of a reading in each cell, and each reading's leverage."""
         mean, doubt, noise = (self.cells[name] for name in ("mean", "doubt", "noise"))
         variance = (doubt + noise) * self.stretches[
