@@ -109,7 +109,7 @@ def _lightfm(
 
     model = LightFM(32, loss="warp", item_alpha=1e-5, user_alpha=1e-5, random_state=seed)
     shape = train.user.max() + 1, tags.shape[0]
-    model.fit(_matrix(train[train.value >= LIKED], shape), item_features=tags, epochs=30)
+    model.fit(_matrix(train[train.value >= LIKED], shape), item_features=tags, epochs=10)
     biases, films = model.get_item_representations(tags[cold])
     scores = model.get_user_representations()[1][users] @ films.T + biases
     return cold[np.argsort(-scores, axis=1)[:, :TOP]]

@@ -1,7 +1,8 @@
 """Training and serving the model of which cells occur, beside implicit at 64 factors each."""
 
+import itertools
 from collections.abc import Iterator
-from functools import cache
+from functools import partial
 from typing import Any
 from unittest.mock import patch
 
@@ -48,45 +49,50 @@ def one_pass(bench: Bench) -> Iterator[Row]:
     yield goal(case, SECONDS, values + cells, "values alone", values, most=1 / 0.9)
 
 
-@cache
-def _served(bench: Bench) -> tuple[Any, Any, pd.DataFrame]:
+def _served(bench: Bench) -> tuple[dict[str, Any], Any, pd.DataFrame]:
     """Each user has 20 events or so in one of 100 tastes, and popularity falls off as in shops."""
     rng, (users, items) = np.random.default_rng(0), bench.scale((100_000, 50_000), (2000, 1000))
     user = rng.integers(users, size=20 * users)
     item = (items / 100 * rng.random(len(user)) ** 2).astype(int) * 100 + user % 100
     log = pd.DataFrame({"user": user, "item": item}).drop_duplicates()
+    ratings = 1 + log.item % 3 + rng.integers(3, size=len(log))
+    models = {"events": cptool.BSCPFit(), "ratings": cptool.BSCPFit(rank=10, sweeps=2)}
     with patch.multiple(tuning, WIDEST=FACTORS, DEAD=-1):
-        model = cptool.BSCPFit().fit(log)
-    assert model.model_.occurrence.presence.tables[0].rows.shape[1] == FACTORS
-    peer = Implicit.model(0, FACTORS, sweeps=3)
+        for model, y in zip(models.values(), (None, ratings), strict=True):
+            presence = model.fit(log, y).model_.occurrence.settled()
+            assert presence.tables[0].rows.shape[1] == FACTORS
+    peer = Implicit.model(0, FACTORS, sweeps=1)
     peer.fit(_matrix(log.to_numpy()), show_progress=False)
-    return model, peer, log
+    return models, peer, log
 
 
 def serving(bench: Bench) -> Iterator[Row]:
-    model, peer, log = _served(bench)
+    """A model of ratings also predicts each listed item's value and interval."""
+    models, peer, log = _served(bench)
     had = _matrix(log.to_numpy())
     users, items = had.shape
-    ours = best_seconds(lambda: model.recommend("item", each="user", exclude=log, top=TOP))
     theirs = best_seconds(lambda: peer.recommend(np.arange(users), had, TOP))
-    case = f"all lists, {users:,} users and {items:,} items, history left out"
-    yield goal(case, SECONDS, ours, "implicit", theirs, most=1 / 1.5)
+    for kind, model in models.items():
+        ours = best_seconds(partial(model.recommend, "item", each="user", exclude=log, top=TOP))
+        case = f"{kind}: all lists, {users:,} users and {items:,} items, history left out"
+        yield goal(case, SECONDS, ours, "implicit", theirs, most=1 / 1.5)
 
     user_ids, item_ids = (log[mode].unique()[:CALLS].tolist() for mode in log)
     own = [(user, log[log.user == user], had[user]) for user in user_ids]
     calls = {
         "one list, history left out": (
-            lambda: [model.recommend("item", {"user": it}, exclude=rows) for it, rows, _ in own],
-            lambda: [peer.recommend(it, row, TOP) for it, _, row in own],
+            lambda model: [model.recommend("item", {"user": u}, exclude=it) for u, it, _ in own],
+            lambda: [peer.recommend(user, row, TOP) for user, _, row in own],
         ),
         "one call of similar": (
-            lambda: [model.similar({"item": item}) for item in item_ids],
+            lambda model: [model.similar({"item": item}) for item in item_ids],
             lambda: [peer.similar_items(item, TOP + 1) for item in item_ids],
         ),
     }
-    for case, both in calls.items():
-        ours, theirs = (1000 * best_seconds(call) / CALLS for call in both)
-        yield goal(case, "ms", ours, "implicit", theirs, most=2)
+    for (case, (our_calls, their_calls)), kind in itertools.product(calls.items(), models):
+        both = partial(our_calls, models[kind]), their_calls
+        ours, theirs = (1000 * best_seconds(call, tries=5) / CALLS for call in both)
+        yield goal(f"{kind}: {case}", "ms", ours, "implicit", theirs, most=2)
 
 
 CASES = (training, one_pass, serving)
