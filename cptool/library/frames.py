@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 
-from cptool.data.arrays import text_array
+from cptool.data.arrays import is_text, text_array, to_numpy
 from cptool.data.columns import Schema, find_column
 from cptool.data.ids import id_text
 from cptool.data.reading.keyed import Keyed, KeyedReader
@@ -23,6 +24,8 @@ from cptool.model.queries.predicting import Answers, every_variable, slices
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_PLAIN = pa.string(), pa.int64(), pa.float64(), pa.float32()
 
 
 def schema_of(X: Any, y: Any, time: Any, timed: bool, events: bool = False) -> Schema:
@@ -119,4 +122,23 @@ def features_of(features: Any, schema: Schema) -> list[Keyed]:
 
 
 def frame_of(tables: Iterable[pa.RecordBatch]) -> "pd.DataFrame":
-    return pa.Table.from_batches(tables).to_pandas(use_threads=False)
+    """Arrow's own conversion takes longer than finding a list does, so one list goes without it."""
+    import pandas as pd
+
+    table, *more = tables
+    if more or not all(it.type in _PLAIN and not it.null_count for it in table.columns):
+        return pa.Table.from_batches([table, *more]).to_pandas()
+    names, as_text = _header(tuple(table.schema.names))
+    columns = (as_text(it) if is_text(it.type) else to_numpy(it).copy() for it in table.columns)
+    frame = pd.DataFrame(dict(enumerate(columns)), pd.RangeIndex(len(table)), copy=False)
+    frame.columns = names.view()
+    return frame
+
+
+@lru_cache
+def _header(names: tuple[str, ...]) -> tuple["pd.Index", Callable[[pa.Array], Any]]:
+    """With what converts text, which before pandas 3 is held as objects."""
+    import pandas as pd
+
+    index = pd.Index(names)
+    return index, getattr(index.dtype, "__from_arrow__", pa.Array.to_pylist)

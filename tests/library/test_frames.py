@@ -147,3 +147,13 @@ def test_many_variables_are_predicted_in_flat_memory(tmp_path, monkeypatch):
         tracemalloc.stop()
     assert peaks[2] < 1.5 * peaks[1]
     np.testing.assert_array_equal(model.predict(X[:12])[7:], model.predict(X[7:12]))
+
+
+def test_one_list_has_the_types_of_many():
+    model = cptool.BSCPPlus(rank=3).fit(
+        [(n % 1100, n % 7) for n in range(3000)], np.arange(3000) % 5
+    )
+    one, many = model.recommend(1, {0: 0}, top=3), model.recommend(1, each=0, top=3)
+    pd.testing.assert_frame_equal(one, many[:3])
+    one.loc[0, "mean"], one.columns.name = 0, "changed"
+    pd.testing.assert_frame_equal(model.recommend(1, {0: 0}, top=3), many[:3])

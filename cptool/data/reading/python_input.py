@@ -23,6 +23,7 @@ logger = logging.getLogger("cptool")
 
 # pyarrow converts Python objects several times as fast, but imports pandas to do so.
 _WORTH_PANDAS = 100_000
+_FEW_ROWS = 1000  # for so few, pandas takes longer to hand out a column than to copy them all
 
 
 def schema_from_python(X: Any, y: Any = None, time: Sequence[str | int] = ()) -> Schema:
@@ -129,9 +130,11 @@ def _without_views(column: pa.Array) -> pa.Array:
 
 def columns_of(table: Any) -> tuple[list[str], list[Any]]:
     if hasattr(table, "iloc") and table.ndim == 2:
-        columns = [column for _, column in table.items()]
-        if all(isinstance(name, str) for name in table.columns):
-            return [name.strip() for name in table.columns], columns
+        whole = len(table) <= _FEW_ROWS and (cells := table.to_numpy()).dtype == np.int64
+        columns = list(cells.T) if whole else [column for _, column in table.items()]
+        names = table.columns.tolist()
+        if all(isinstance(name, str) for name in names):
+            return [name.strip() for name in names], columns
     elif hasattr(table, "__arrow_c_stream__") and len(getattr(table, "shape", "..")) == 2:
         table = pa.table(table)
         return [name.strip() for name in table.schema.names], table.columns
