@@ -52,7 +52,8 @@ class Common(NamedTuple):
     A series sees it through its loadings times the row of `phases`. `noises` scale the noise of
     each phase. `moves` has a row for each short gap, and `reach` steps are the most that a trend
     is carried on for. `clock` holds the present step and the length of `queue`. `stretch`
-    widens the shared state's part of an interval, as a series' STRETCH does the rest.
+    widens the shared state's part of an interval, as a series' STRETCH does the rest. `overall` is
+    the variance of all series' values together.
     """
 
     state: Annotated[Array, MATRIX]
@@ -66,6 +67,7 @@ class Common(NamedTuple):
     seasonal: int
     reach: float
     tails: float
+    overall: float
 
 
 class Own(NamedTuple):
@@ -227,7 +229,8 @@ def series_filter_kernel() -> Kernel:
             shared = total(doubt) * common.stretch[0]
             variance = shared + (total(gain_of(this, like) * seen) + noise) * this[STRETCH]
             # However far ahead, a series is not thought to range much wider than it has.
-            widest = tuning.WIDEST * this[SPREAD] + 10 * noise * this[STRETCH]
+            more = (tuning.WIDEST - 1) * this[SPREAD] + 10 * noise * this[STRETCH]
+            widest = this[SPREAD] + min(more, tuning.WIDEST * common.overall)
             visits.scores[n, 0] = mean
             visits.scores[n, 1] = min(variance, widest) if this[READINGS] else 0
             if not learns:

@@ -109,6 +109,7 @@ class Series:
         waves = sum(self._waves(series, steps), np.zeros(len(steps)))
         seasonal, reach, tails = self.limits.tolist()
         shared = {name: getattr(self, name) for name in Common._fields if hasattr(self, name)}
+        shared["overall"] = 1 / unit**2  # the method is given values of variance 1
         common = Common(**shared, moves=_MOVES, seasonal=int(seasonal), reach=reach, tails=tails)
         own = Own(**{name: getattr(self, name) for name in Own._fields[:-1]}, pace=float(pace))
         scores, value = np.empty((len(steps), 2)), (value - centre) / unit - waves
