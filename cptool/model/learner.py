@@ -167,6 +167,7 @@ class Learner(Scaled):
             return parts
         self.opening, sample = None, random_sample(parts, self.settings.seed, BATCH)
         self.scaling.transformed(sample.value)
+        self.method.admit(sample)
         for yes_no in (True, False):  # the sample may have missed the one value that is neither
             self._choose(sample, afresh=not yes_no, yes_no=yes_no)
             found = [self._screen(part) for part in parts]
