@@ -14,7 +14,8 @@ from cptool.kernels.plus.noise import COVERAGE, COVERED_SQUARE
 KEPT = 8192
 _GROUP = 400  # residuals at one level: two in each tail of a 99% interval
 _MOST_GROUPS = 20
-_FEW_GROUPS, _SMALL_GROUP = 5, 130  # fewer groups could not tell the highest levels from the rest
+_ENOUGH_GROUPS = 3  # to tell high levels from the rest; else smaller, noisier ones are needed
+_SMALL_GROUP, _MOST_SMALL_GROUPS = 130, 5
 _BLOCK_BITS = 5  # the newest residuals, a 16th at most, wait to be grouped
 _MOST_POWERS = 4  # the degree of the highest root
 
@@ -37,7 +38,8 @@ class Groups:
         """From rows of a level, a deviation and a residual, if they are enough."""
         level, std, residual = kept.T.astype(float)
         count = min(len(level) // _GROUP, _MOST_GROUPS)
-        count = count and max(count, min(len(level) // _SMALL_GROUP, _FEW_GROUPS))
+        if 0 < count < _ENOUGH_GROUPS:
+            count = min(len(level) // _SMALL_GROUP, _MOST_SMALL_GROUPS)
         if not (count and (usual := np.quantile(abs(residual), COVERAGE))):
             return None
         rows = np.argsort(level, kind="stable")[len(level) % count :].reshape(count, -1)
