@@ -21,13 +21,15 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
-@pytest.mark.parametrize(("command", "method"), [("stream", "bscp-plus"), ("fit", "bscp-fit")])
-def test_json_and_the_test_set_agree_with_predict(cli, command, method):
+@pytest.mark.parametrize(
+    ("command", "method", "rank"), [("stream", "bscp-plus", 10), ("fit", "bscp-fit", 23)]
+)
+def test_json_and_the_test_set_agree_with_predict(cli, command, method, rank):
     code, out, _ = cli(command, "first.csv", "--test", "rest.csv", "--json", "--save", "m")
     report = json.loads(out)
     assert code == 0
     assert [report[name] for name in ("method", "rank", "entries", "skipped", "shape", "auc")] == [
-        *(method, 10, 2000, 0, [30, 20, 4], None)
+        *(method, rank, 2000, 0, [30, 20, 4], None)
     ]
     assert report["entries_per_second"] == pytest.approx(2000 / report["seconds"])
     answers, truth = (
