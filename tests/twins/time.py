@@ -1,4 +1,4 @@
-"""The filter of bscp-time as docs/time.md reads: float64, a node and an entry at a time.
+"""The filter of bscp-time as docs/methods/time.md reads: float64, a node and an entry at a time.
 
 The constants are written out again on purpose, so that a changed one fails a test.
 """

@@ -51,7 +51,7 @@ class _OneEntry:
 
 
 class BSCPPlus(FullFilter):
-    """See docs/bscp-plus.md for the derivation."""
+    """See docs/methods/bscp-plus.md for the derivation."""
 
     uses = FullFilter.uses | {"biases"}
     holds_back = True

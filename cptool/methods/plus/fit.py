@@ -20,7 +20,7 @@ logger = logging.getLogger("cptool")
 
 
 class BSCPFit(SweptMethod[BSCPPlus]):
-    """See docs/bscp-plus.md for the derivation."""
+    """See docs/methods/bscp-plus.md for the derivation."""
 
     filter_class = BSCPPlus
     uses = SweptMethod.uses | {"biases", "refits"}

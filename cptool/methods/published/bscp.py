@@ -1,4 +1,4 @@
-"""BS-CP1 and BS-CP2 (Liu et al., PLoS ONE 19(12): e0312723, 2024). See docs/bscp.md."""
+"""BS-CP1 and BS-CP2 (Liu et al., PLoS ONE 19(12): e0312723, 2024). See docs/methods/bscp.md."""
 
 import numpy as np
 

@@ -29,7 +29,7 @@ _MOST_NAMED = 5
 
 
 class MovingFilter(FullFilter):
-    """The last mode of `factors` is the clock. See docs/time.md for the derivation.
+    """The last mode of `factors` is the clock. See docs/methods/time.md for the derivation.
 
     It knows only the present, unless a smoother has given it a `history`.
     """
