@@ -174,10 +174,12 @@ sys.exit(code)
 """
 
 
-def process(*command: object, **environment: str) -> Process:
+def process(*command: object, folder: str | None = None, **environment: str) -> Process:
     """Run a whole program."""
     words = [sys.executable, "-S", "-c", _MEASURE, *map(str, command)]
-    done = subprocess.run(words, capture_output=True, text=True, env=os.environ | environment)
+    done = subprocess.run(
+        words, capture_output=True, text=True, cwd=folder, env=os.environ | environment
+    )
     if done.returncode:
         raise RuntimeError(f"{' '.join(words[4:])} failed:\n{done.stderr[-2000:]}")
     out, seconds, megabytes = done.stdout.rsplit(" ", 2)

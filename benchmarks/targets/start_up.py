@@ -2,9 +2,11 @@
 
 import sys
 from collections.abc import Iterator
+from itertools import product
 
 from benchmarks.harness import CPTOOL, Bench, Row, best_process, process
 from benchmarks.inputs import Input
+from benchmarks.release import RELEASE, ours_and_released
 from benchmarks.targets.goal import SECONDS, goal
 
 BARE_TYPER = """
@@ -20,6 +22,7 @@ def total(numbers):
 total(numpy.ones(3))
 """
 SMALL = Input("small", (300, 200), 10_000)
+SMALL_CUBE = Input("small-cube", (50, 40, 30), 10_000)
 
 
 def _bare(bench: Bench, source: str, *arguments: str) -> float:
@@ -41,12 +44,12 @@ def one_prediction(bench: Bench) -> Iterator[Row]:
 
 
 def first_run(bench: Bench) -> Iterator[Row]:
-    for command in ("stream", "fit"):
-        words = (*CPTOOL, command, SMALL.parquet(bench.scratch), "--holdout", 0.1)
-        cold = process(*words, NUMBA_CACHE_DIR=str(bench.scratch / f"cache-{command}"))
-        note = "announced" if "Compiling" in cold.err else "NOT announced"
-        case = f"the first {command}, compiling included"
-        yield goal(case, SECONDS, cold.seconds, "the limit", 10, most=1, note=note)
+    for command, data in product(("stream", "fit"), (SMALL, SMALL_CUBE)):
+        words = (*CPTOOL, command, data.parquet(bench.scratch), "--holdout", 0.1, "--save", "m.npz")
+        ours, theirs = ours_and_released(bench, *words, tries=bench.scale(2, 1), cold=True)
+        note = "announced" if "Compiling" in ours.err else "NOT announced"
+        case = f"the first {command} of {len(data.shape)} modes, compiling included"
+        yield goal(case, SECONDS, ours.seconds, RELEASE, theirs.seconds, most=1.25, note=note)
 
 
 CASES = (help_text, one_prediction, first_run)
