@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cptool.entries import Array, Entries, Prediction, random_sample
+from cptool.entries import Array, Entries, random_sample
 from cptool.methods.contract import Sample
 from cptool.methods.plus import tuning
 from cptool.methods.plus.filter import BSCPPlus
@@ -66,17 +66,8 @@ class BSCPFit(SweptMethod[BSCPPlus]):
         if sampled:
             draw(filter, Entries.join(parts), counts, priors, pilot_rounds or rounds_for(counts))
         if sampled and not pilot_rounds:
-            self._calibrate(sample, int(rounds_for(counts) * tuning.PILOT_ROUNDS))
-
-    def _calibrate(self, sample: Entries, rounds: int) -> None:
-        """By a short fit to most entries: draws follow their own too closely to be judged so."""
-        held = sample[: min(int(len(sample) * tuning.PILOT_HELD), tuning.MOST_HELD)]
-        pilot = type(self)(self.order, self.settings, self.variable_mode)
-        pilot.features = self.features
-        pilot._sweep([sample[len(held) :]], max(rounds, tuning.FEWEST_ROUNDS))
-        mean, variance = pilot.predict(held)
-        self.filter.noise.cover(held.index, np.square(held.value - mean) / variance)
-        self.tested = held.value, Prediction(mean, variance)
+            rounds = max(int(rounds_for(counts) * tuning.PILOT_ROUNDS), tuning.FEWEST_ROUNDS)
+            self._calibrate(sample, lambda pilot, most: pilot._sweep([most], rounds))
 
     def _may_sample(self, counts: list[Array]) -> bool:
         """Plain CP is read for its factors, and a link leaves no room for the draws' correction."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, Self, TypeVar
 
 import numba
 import numpy as np
@@ -44,6 +44,16 @@ class SweptMethod(Method, Generic[Filter]):
         return self.filter
 
     posterior = online
+
+    def _calibrate(self, shuffled: Entries, fit: Callable[[Self, Entries], None]) -> None:
+        """Set intervals by a pilot `fit`, where a model follows its own entries too closely."""
+        held = shuffled[: min(int(len(shuffled) * tuning.PILOT_HELD), tuning.MOST_HELD)]
+        pilot = type(self)(self.order, self.settings, self.variable_mode)
+        pilot.features = self.features
+        fit(pilot, shuffled[len(held) :])
+        mean, variance = pilot.predict(held)
+        self.filter.noise.cover(held.index, np.square(held.value - mean) / variance)
+        self.tested = held.value, Prediction(mean, variance)
 
     def _predict(self, cells: Cells, variance: bool) -> Prediction:
         return self.filter._predict(cells, variance)

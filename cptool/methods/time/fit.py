@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cptool.entries import Array, Entries
+from cptool.entries import Array, Entries, random_sample
 from cptool.kernels.time import tracking
 from cptool.kernels.time.filter import NOW
 from cptool.kernels.time.motion import RATE, VARIANCE
@@ -35,7 +35,15 @@ class BSCPTimeFit(SweptMethod[BSCPTime]):
         self.filter.flat = self.filter.flat and not entries.value.any()
         if not self.filter.start_from(entries, shape):
             self._smooth(entries, shape)
+            small = tuning.FEWEST_FOR_A_PILOT <= len(entries) <= tuning.MOST_FOR_A_PILOT
+            if small and not (self.settings.sweeps or self.filter.flat or self.likelihood.link):
+                shuffled = random_sample([entries], self.settings.seed)
+                self._calibrate(shuffled, lambda pilot, most: pilot._pilot(most, shape))
         self.filter.seen, self.filter.next_review = len(entries), review_after(len(entries))
+
+    def _pilot(self, entries: Entries, shape: tuple[int, ...]) -> None:
+        self._smooth(entries, shape)
+        self.filter.seen = len(entries)
 
     def _smooth(self, entries: Entries, shape: tuple[int, ...]) -> None:
         modes = self._start(entries)

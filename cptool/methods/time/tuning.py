@@ -22,3 +22,5 @@ MOST_SWEEPS = 80  # bounds the time of a fit that keeps creeping
 FEWEST_TIMES = 20  # at which a typical node is seen; fewer make too short a trajectory
 LEAST_PRESENCE = 0.02  # as a share of all times: a rarer node is more a visitor than a series
 ENOUGH_TIMES = 500  # these make a series, however many other times there are
+FEWEST_FOR_A_PILOT = 500  # entries, of which a second fit predicts a fifth to set the intervals
+MOST_FOR_A_PILOT = 100_000  # beyond which that fit is not worth its wait
