@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from cptool.bench import dividing
 from cptool.bench.results.provenance import digest
 from cptool.bench.splits import Split
-from cptool.data import splits
 from cptool.data.columns import Columns, Schema
 from cptool.data.datasets.catalogue import NamedDataset, catalogue
 from cptool.data.datasets.contents import TEST, TRAIN, Folds
@@ -112,14 +112,14 @@ class Dataset:
             if split.kind == "published":
                 folds = self.read_folds()[split.detail]
                 roles = folds[repeat % len(folds)]
-                train, test = splits.by_masks(roles == TRAIN, roles == TEST, seed)
+                train, test = dividing.by_masks(roles == TRAIN, roles == TEST, seed)
             elif split.kind == "outage":
                 series = distinct_rows(Encoder(self.schema, timed=True).encode(rows).index)[1]
-                train, test = splits.by_outage(series, time, int(split.detail), share, seed)
+                train, test = dividing.by_outage(series, time, int(split.detail), share, seed)
             elif split.kind in ("time", "rolling"):
-                train, test = splits.by_time(time, share, seed, of_times=split.kind == "rolling")
+                train, test = dividing.by_time(time, share, seed, of_times=split.kind == "rolling")
             else:
-                train, test = splits.at_random(len(rows), share, seed)
+                train, test = dividing.at_random(len(rows), share, seed)
         except CptoolError as error:
             raise self._error(str(error)) from error
         return rows[train], rows[test]

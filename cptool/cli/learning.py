@@ -30,7 +30,11 @@ def read_features(
 
 
 def fit_source(
-    source: Source, spec: Spec, holdout: float | None = None, features: Sequence[Keyed] = ()
+    source: Source,
+    spec: Spec,
+    again: bool,
+    holdout: float | None = None,
+    features: Sequence[Keyed] = (),
 ) -> Outcome:
     with progress_bar("Fitting") as update:
 
@@ -41,7 +45,7 @@ def fit_source(
             update(None, "sweeping")
 
         inputs = [it._replace(rows=watched(it.rows)) for it in source.inputs()]
-        return fit_rows(inputs, source.schema, spec, holdout, features)
+        return fit_rows(inputs, source.schema, spec, holdout, features, again)
 
 
 def open_test(

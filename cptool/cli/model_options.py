@@ -38,6 +38,9 @@ FeatureFiles = Annotated[
     list[str] | None,
     typer.Option(metavar="FILE...", help="Tables of one mode's ids, with what is known of them."),
 ]
+Again = Annotated[
+    bool, typer.Option("--again", help="Learn even from rows that the model or another file has.")
+]
 Level = Annotated[float, typer.Option(help="The chance that an interval holds a new reading.")]
 Show = Annotated[
     list[str] | None,

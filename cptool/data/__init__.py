@@ -1,1 +1,1 @@
-"""Reading tables, ids and indices, the catalogue of data sets, and splits."""
+"""Reading and writing tables: their ids, values and times. Also the named data sets."""

@@ -38,8 +38,17 @@ def text_array(texts: Iterable[str]) -> pa.Array:
     encoded = [text.encode() for text in texts]
     offsets = np.zeros(len(encoded) + 1, np.int32)
     np.cumsum(np.fromiter(map(len, encoded), np.int32, len(encoded)), out=offsets[1:])
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
-    return pa.Array.from_buffers(pa.string(), len(encoded), buffers)
+    return texts_from(b"".join(encoded), offsets)
+
+
+def texts_from(data: bytes, bounds: Array) -> pa.Array:
+    """The inverse of `text_buffers`. It does not check that the bytes are UTF-8."""
+    buffers = [None, pa.py_buffer(bounds.astype(np.int32, copy=False)), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.string(), len(bounds) - 1, buffers)
+
+
+def repeated(text: str, count: int) -> pa.Array:
+    return text_array([text]).take(to_arrow(np.zeros(count, np.int32)))
 
 
 def text_buffers(texts: pa.Array) -> tuple[Array, Array]:

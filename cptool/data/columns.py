@@ -117,7 +117,7 @@ def unnamed(position: int) -> str:
     return f"col{position + 1}"
 
 
-def folded(name: str) -> str:
+def plain_name(name: str) -> str:
     """A name without its letter case, its spacing, and a type such as RecBole's `:float`."""
     name = _TYPE_SUFFIX.sub("", unicodedata.normalize("NFKC", name).casefold())
     return re.sub(r"[\s_-]+", "", name)
@@ -127,7 +127,7 @@ def find_column(names: Sequence[str], wanted: str | int) -> int | None:
     """Where a COL is among `names`: by its name, or else by its position from 1."""
     wanted = str(wanted).strip()
     matches = [place for place, name in enumerate(names) if name == wanted] or [
-        place for place, name in enumerate(names) if folded(name) == folded(wanted)
+        place for place, name in enumerate(names) if plain_name(name) == plain_name(wanted)
     ]
     if len(matches) > 1:
         places = " and ".join(str(place + 1) for place in matches)

@@ -24,11 +24,12 @@ from cptool.data.calendar.dates import (
     read_clock,
     read_date,
 )
-from cptool.data.calendar.parts import CLOCK_UNITS, DAY, days_from, part_named, parts_for
+from cptool.data.calendar.durations import DAY
+from cptool.data.calendar.parts import CLOCK_UNITS, days_from, part_named, parts_for
 from cptool.data.columns import Schema
 from cptool.data.formats.table import CellError
-from cptool.data.ids import as_ids, id_text, id_texts
-from cptool.data.numbers import MISSING, NumberReader, any_reading
+from cptool.data.ids.text import as_ids, id_text, id_texts
+from cptool.data.values.numbers import MISSING, NumberReader, any_reading
 from cptool.entries import Array
 from cptool.errors import CptoolError
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Concatenate, ParamSpec, Self, TypeVar, dataclass_transform
 
 from cptool.data.columns import Columns, Schema
-from cptool.data.missing_codes import SURE_CODES
-from cptool.data.numbers import any_reading
+from cptool.data.values.missing_codes import SURE_CODES
+from cptool.data.values.numbers import any_reading
 from cptool.errors import CptoolError
 from cptool.library.frames import schema_of
 from cptool.library.one_row import RowFinder

@@ -29,7 +29,7 @@ from cptool.model.factors.tables import FactorTables
 from cptool.model.factors.view import FactorView
 from cptool.model.faults.alerts import SCORE, Alerts
 from cptool.model.faults.detecting import Detection
-from cptool.model.features.placing import check_features, describe, place
+from cptool.model.features.placing import add_features, check_features, place_by_features
 from cptool.model.model import Model
 from cptool.model.queries.matching import Matches
 from cptool.model.queries.naming import ModeName, find_mode
@@ -280,8 +280,8 @@ class StreamingEstimator(Estimator):
             if alerts:
                 alerts(model).check(rows, entries, forecast)
         if tables:
-            describe(model.encoder, tables)
-            place(model)
+            add_features(model.encoder, tables)
+            place_by_features(model)
         # Where call after call brings new ids, that is the way of the stream, and is said once.
         matches.remark("new entries", but=self._unmatched)
         self._unmatched = matches.failing()

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from cptool.data.arrays import is_text, text_array, to_numpy
 from cptool.data.columns import Schema, find_column
-from cptool.data.ids import id_text
+from cptool.data.ids.text import id_text
 from cptool.data.reading.keyed import Keyed, KeyedReader
 from cptool.data.reading.python_input import dimensions, read_python, schema_from_python
 from cptool.data.rows import Rows, count_rows, rows_from_python

@@ -8,9 +8,9 @@ import pyarrow as pa
 
 from cptool.data.arrays import text_array, text_buffers, to_arrow, to_numpy
 from cptool.data.columns import Schema
+from cptool.data.ids.vocabulary import Vocabulary
 from cptool.data.rows import Rows
 from cptool.data.times import format_times
-from cptool.data.vocabulary import Vocabulary
 from cptool.entries import UNSEEN, Array, Cells, Entries
 from cptool.errors import CptoolError
 from cptool.kernels.indices import count_kernel

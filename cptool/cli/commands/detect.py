@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from cptool.cli.model_options import FitOptions, Out, Sources
+from cptool.cli.model_options import Again, FitOptions, Out, Sources
 from cptool.cli.outputs import check_names
 from cptool.cli.progress import progress_bar
 from cptool.cli.source_options import ColumnOptions, DataOptions
@@ -21,6 +21,7 @@ def detect(
     figure: Annotated[
         Path | None, typer.Option(metavar="F.png", help="Draw the events, and the worst up close.")
     ] = None,
+    again: Again = False,
     *,
     columns: ColumnOptions,
     model: FitOptions,
@@ -30,6 +31,7 @@ def detect(
     from cptool.data.reading.source import open_source
     from cptool.data.writing.tables import check_suffix, is_parquet, write_table
     from cptool.model.faults.detecting import Detection
+    from cptool.model.history.inputs import all_rows
 
     spec = model.spec(columns.log)
     check_names(sources, data, out, figure)
@@ -42,7 +44,7 @@ def detect(
     source = open_source(sources, columns.columns(), data.data_dir, data.mirror)
     with progress_bar("Detecting") as update:
         update(None, "fitting")
-        found = Detection(source.all_rows(), source.schema, spec, top)
+        found = Detection(all_rows(source.inputs(), again), source.schema, spec, top)
     write_table([found.table(typed=is_parquet(out))], out)
     if figure:
         draw_events(found, figure)

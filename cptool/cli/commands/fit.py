@@ -1,6 +1,6 @@
 """`cptool fit`."""
 
-from cptool.cli.model_options import FeatureFiles, FitOptions, Save, ScoreOptions, Sources
+from cptool.cli.model_options import Again, FeatureFiles, FitOptions, Save, ScoreOptions, Sources
 from cptool.cli.source_options import ColumnOptions, DataOptions
 
 
@@ -8,6 +8,7 @@ def fit(
     sources: Sources,
     save: Save = None,
     features: FeatureFiles = None,
+    again: Again = False,
     *,
     columns: ColumnOptions,
     model: FitOptions,
@@ -24,4 +25,4 @@ def fit(
         source = open_source(sources, columns.columns(), data.data_dir, data.mirror)
         test = open_test(score, source.schema, columns, data)
         tables = read_features(features, source.schema, columns, data)
-        conclude(fit_source(source, spec, score.holdout, tables), test, save, score.json)
+        conclude(fit_source(source, spec, again, score.holdout, tables), test, save, score.json)

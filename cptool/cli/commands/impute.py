@@ -11,6 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from cptool.cli.model_options import (
+    Again,
     FitOptions,
     Level,
     Out,
@@ -36,6 +37,7 @@ def impute(
     ] = None,
     show: Show = None,
     save: Save = None,
+    again: Again = False,
     *,
     columns: ColumnOptions,
     model: FitOptions,
@@ -63,7 +65,7 @@ def impute(
         blocks = aligned(source.tables())
         if add_rows:
             blocks = iter([with_absent_rows(blocks, source.schema)])
-        fitted = fit_source(source, spec).model
+        fitted = fit_source(source, spec, again).model
         fitted.occurrence.ones = False  # values that are all 1 are still values here
         if save:
             save_model(fitted, save)

@@ -10,7 +10,7 @@ import typer
 
 from cptool.cli.alerting import AlertOptions, alerting
 from cptool.cli.console import remark
-from cptool.cli.model_options import FeatureFiles, ModelOptions, Save, ScoreOptions, Sources
+from cptool.cli.model_options import Again, FeatureFiles, ModelOptions, Save, ScoreOptions, Sources
 from cptool.cli.progress import progress_bar
 from cptool.cli.signals import ENDINGS, handling
 from cptool.cli.source_options import ColumnOptions, DataOptions
@@ -34,9 +34,7 @@ def stream(
         float,
         typer.Option(metavar="SECONDS", min=0, help="How often to write MODEL.checkpoint."),
     ] = 60,
-    again: Annotated[
-        bool, typer.Option("--again", help="Learn even from rows that were read before.")
-    ] = False,
+    again: Again = False,
     features: FeatureFiles = None,
     *,
     watch: AlertOptions,

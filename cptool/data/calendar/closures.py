@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cptool.data.calendar.parts import DAY
+from cptool.data.calendar.durations import DAY
 from cptool.entries import Array
 
 _CHANCE = 0.01

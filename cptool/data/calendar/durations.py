@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 from cptool.errors import CptoolError
 
-_DAY = 86_400
-_MONTH = 365.2425 * _DAY / 12
+DAY = 86_400
+_MONTH = 365.2425 * DAY / 12
 _SECONDS = {
     "s|secs?|seconds?": 1,
     "mins?|minutes?": 60,
     "h|hrs?|hours?": 3600,
-    "d|days?": _DAY,
-    "w|wks?|weeks?": 7 * _DAY,
+    "d|days?": DAY,
+    "w|wks?|weeks?": 7 * DAY,
 }
 _MONTHS = {"mo|months?": 1, "q|quarters?": 3, "y|yrs?|years?": 12}
-CALENDAR = {"a day": _DAY, "a week": 7 * _DAY, "a year": 12 * _MONTH}
+CALENDAR = {"a day": DAY, "a week": 7 * DAY, "a year": 12 * _MONTH}
 """The usual seasons, in seconds."""
 
 
@@ -51,7 +51,7 @@ def read_duration(given: object, option: str) -> Duration:
 def duration_in_words(duration: Duration) -> str:
     """As `read_duration` takes it, in the largest unit of which it is a whole number."""
     number, seconds, months = duration
-    units = ("y", months / 12), ("mo", months), ("d", seconds / _DAY), ("h", seconds / 3600)
+    units = ("y", months / 12), ("mo", months), ("d", seconds / DAY), ("h", seconds / 3600)
     unit, amount = next(
         (it for it in units if it[1] and not it[1] % 1),
         ("mo", months) if months else ("s", seconds) if seconds else ("", number),

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cptool.data.calendar.closures import closed_places
-from cptool.data.calendar.durations import Duration
-from cptool.data.calendar.parts import DAY, month_starts, months_of
+from cptool.data.calendar.durations import DAY, Duration
+from cptool.data.calendar.parts import month_starts, months_of
 from cptool.data.calendar.steps import Steps, find_steps
 from cptool.data.times import unix_second
 from cptool.entries import Array

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cptool.data.calendar.closures import are_open
-from cptool.data.calendar.parts import DAY
+from cptool.data.calendar.durations import DAY
 from cptool.data.calendar.steps import SLACK, Steps, find_steps
-from cptool.data.calendar.zones import Clock
+from cptool.data.calendar.zones import LocalClock
 from cptool.data.times import format_time, unix_second
 from cptool.entries import Array
 from cptool.errors import CptoolError
@@ -31,7 +31,7 @@ class Gaps(NamedTuple):
     step: Array
 
 
-def find_gaps(series: Array, time: Array, clock: Clock, dates: bool) -> Gaps:
+def find_gaps(series: Array, time: Array, clock: LocalClock, dates: bool) -> Gaps:
     """Each series reaches from the table's first time to its last, but not over breaks."""
     rows = np.lexsort((time, series))
     steps = find_steps(series[rows], time[rows], clock.offsets[rows], dates)

@@ -4,12 +4,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from cptool.data.columns import folded
+from cptool.data.columns import plain_name
 from cptool.data.formats.table import CellError
 from cptool.entries import Array
 from cptool.errors import CptoolError
 
-DAY = 86_400
 PARTS = ("year", "month", "day", "hour", "minute", "second")
 CLOCK_UNITS = {"hour": 3600, "minute": 60, "second": 1}
 
@@ -35,7 +34,7 @@ _LARGEST = {"year": 9999, "quarter": 4, "month": 12, "week": 53, "weekday": 7, "
 
 
 def part_named(name: str) -> str | None:
-    name = folded(name)
+    name = plain_name(name)
     for part, others in _OTHER_NAMES.items():
         if name in (part, *others) or name in (part + end for end in ("no", "nr", "num", "number")):
             return part

@@ -10,9 +10,10 @@ import pyarrow as pa
 
 from cptool.data.arrays import distinct, is_extension, is_text, text_array, to_arrow
 from cptool.data.calendar.dates import MONTHS, parts_of, read_clock, read_date
-from cptool.data.calendar.parts import CLOCK_UNITS, DAY, part_of, parts_for
+from cptool.data.calendar.durations import DAY
+from cptool.data.calendar.parts import CLOCK_UNITS, part_of, parts_for
 from cptool.data.columns import Schema
-from cptool.data.ids import as_ids, id_text, id_texts
+from cptool.data.ids.text import as_ids, id_text, id_texts
 from cptool.data.times import holds_dates, time_column
 from cptool.entries import Array
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cptool.data.calendar.parts import DAY, month_starts, months_of
+from cptool.data.calendar.durations import DAY
+from cptool.data.calendar.parts import month_starts, months_of
 from cptool.data.times import format_time
 from cptool.entries import Array
 from cptool.errors import CptoolError

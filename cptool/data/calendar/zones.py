@@ -17,7 +17,7 @@ from cptool.data.times import time_column
 from cptool.entries import Array
 
 
-class Clock:
+class LocalClock:
     """`offsets` has the seconds by which each row's written time is ahead of its `time`."""
 
     def __init__(self, written: Sequence[pa.Array], time: Array) -> None:

@@ -17,9 +17,9 @@ from cptool.data.datasets.catalogue import Folder, NamedDataset, Origin, data_fo
 from cptool.data.datasets.contents import Contents, Folds
 from cptool.data.datasets.sftl import read_sftl
 from cptool.data.datasets.synthetic import planted_rows
+from cptool.data.ids.vocabulary import Vocabulary
 from cptool.data.reading.reader import Reader
 from cptool.data.rows import Rows, readings
-from cptool.data.vocabulary import Vocabulary
 from cptool.data.writing.entry_list import is_entry_list, write_entry_list
 from cptool.entries import Array
 from cptool.errors import CptoolError

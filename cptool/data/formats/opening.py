@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from cptool.data.columns import Columns, folded
+from cptool.data.columns import Columns, plain_name
 from cptool.data.formats.partitions import Partition, keys_in
 from cptool.data.formats.table import TableFile
 
@@ -14,9 +14,9 @@ _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 def open_table(name: str, columns: Columns, partitions: Collection[str] = ()) -> TableFile:
     """A folder such as `place=home` adds a column if it is among `partitions`, or is asked for."""
     table = _open_file(name, columns)
-    wanted = set(map(folded, (*partitions, *columns.index, *columns.time)))
-    wanted -= set(map(folded, table.sample.schema.names))
-    keys = {key: value for key, value in keys_in(name).items() if folded(key) in wanted}
+    wanted = set(map(plain_name, (*partitions, *columns.index, *columns.time)))
+    wanted -= set(map(plain_name, table.sample.schema.names))
+    keys = {key: value for key, value in keys_in(name).items() if plain_name(key) in wanted}
     return Partition(table, keys) if keys else table
 
 

@@ -5,10 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
-import numpy as np
 import pyarrow as pa
 
-from cptool.data.arrays import text_array, to_arrow
+from cptool.data.arrays import repeated
 from cptool.data.formats.table import Batch, TableFile
 from cptool.errors import CptoolError
 
@@ -96,7 +95,6 @@ class Partition(TableFile):
             yield Batch(cells, batch.lines, batch.paused)
 
     def _widened(self, cells: pa.RecordBatch) -> pa.RecordBatch:
-        first = to_arrow(np.zeros(len(cells), np.int32))
         for name, value in self._keys.items():
-            cells = cells.append_column(name, text_array([value]).take(first))
+            cells = cells.append_column(name, repeated(value, len(cells)))
         return cells

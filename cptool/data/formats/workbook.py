@@ -9,7 +9,7 @@ from cptool.data.columns import Columns, find_column
 from cptool.data.formats.table import SAMPLE_ROWS, Batch, TableFile, text_batch
 from cptool.data.formats.text.dialect import Record
 from cptool.data.formats.text.header import find_top
-from cptool.data.ids import id_text
+from cptool.data.ids.text import id_text
 from cptool.errors import CptoolError
 
 MAX_CELLS = 100_000_000

@@ -5,11 +5,11 @@ import shlex
 from typing import NamedTuple
 
 from cptool.data.calendar.dates import is_date
-from cptool.data.columns import folded, unnamed
+from cptool.data.columns import plain_name, unnamed
 from cptool.data.formats.table import TableFile
-from cptool.data.ids import id_texts
-from cptool.data.numbers import any_reading
+from cptool.data.ids.text import id_texts
 from cptool.data.times import unix_second
+from cptool.data.values.numbers import any_reading
 from cptool.entries import MAX_MODES
 
 _VALUE_NAMES = re.compile(
@@ -59,7 +59,7 @@ def _look(table: TableFile, place: int) -> _Look:
     texts = id_texts(table.sample.column(place))
     readings = [any_reading(text) for text in texts]
     numbers = [number for number in readings if number is not None and number == number]
-    plain = "" if name == unnamed(place) else folded(name)
+    plain = "" if name == unnamed(place) else plain_name(name)
     counts_rows = (
         table.has_header
         and bool(_ROW_NUMBER_NAMES.fullmatch(plain))
@@ -94,14 +94,22 @@ class Guesser:
         free = [
             at
             for at in self._free(time + values)
-            if not (self._looks[at].dates or _PROSE_NAMES.fullmatch(folded(self._looks[at].name)))
+            if not (
+                self._looks[at].dates or _PROSE_NAMES.fullmatch(plain_name(self._looks[at].name))
+            )
         ]
         times = list(zip(*(self._looks[at].cells for at in time), strict=True))
         long = len(set(times)) < _FEWEST_DISTINCT_TIMES * len(times)
-        long |= any(_VALUE_NAMES.fullmatch(folded(self._looks[at].name)) for at in free + values)
+        long |= any(
+            _VALUE_NAMES.fullmatch(plain_name(self._looks[at].name)) for at in free + values
+        )
         for at in free:
             look = self._looks[at]
-            if not look.numeric or self._is_label(at) or _SITE_NAMES.fullmatch(folded(look.name)):
+            if (
+                not look.numeric
+                or self._is_label(at)
+                or _SITE_NAMES.fullmatch(plain_name(look.name))
+            ):
                 return None
             # Whole numbers may be ids, unless they can be the table's one column of values.
             if look.numbers and not look.fractional and len(free + values) > 1:
@@ -116,7 +124,7 @@ class Guesser:
         """Whether there are only ids and times, so that each row is an event."""
         free = self._free(taken)
         looks = [self._looks[at] for at in free if not self._says_only_when(at)]
-        names = [folded(look.name) for look in looks]
+        names = [plain_name(look.name) for look in looks]
         if self._table.value_last or (len(looks) < 2 and not has_index):
             return False
         if any(_VALUE_NAMES.fullmatch(it) or _RATING_NAMES.fullmatch(it) for it in names):
@@ -131,7 +139,7 @@ class Guesser:
     def ids_of_events(self, taken: list[int]) -> list[int]:
         """Not the times of events, their own numbers, or remarks on them."""
         free = [at for at in self._free(taken) if not self._says_only_when(at)]
-        plain = [at for at in free if not _EVENT_NAMES.fullmatch(folded(self._looks[at].name))]
+        plain = [at for at in free if not _EVENT_NAMES.fullmatch(plain_name(self._looks[at].name))]
         index = [at for at in (plain if len(plain) > 1 else free) if not self._is_prose(at)]
         if len(index) < 2 or any(
             self._looks[at].fractional for at in index if not self._is_label(at)
@@ -148,7 +156,7 @@ class Guesser:
         free = self._free(taken)
         if self._table.value_last and free:
             return free[-1]
-        named = [at for at in free if _VALUE_NAMES.fullmatch(folded(self._looks[at].name))]
+        named = [at for at in free if _VALUE_NAMES.fullmatch(plain_name(self._looks[at].name))]
         if len(named) == 1:
             return named[0]
         numeric = [at for at in free if self._looks[at].numeric and not self._is_label(at)]
@@ -237,7 +245,7 @@ class Guesser:
         look = self._looks[place]
         filled = list(filter(None, look.cells))
         return (
-            bool(_PROSE_NAMES.fullmatch(folded(look.name)))
+            bool(_PROSE_NAMES.fullmatch(plain_name(look.name)))
             and len(set(filled)) > len(filled) / 2 > 1
         )
 
@@ -245,13 +253,13 @@ class Guesser:
         """Whether a date only says when a value was given, as the `ids` name its cell alone."""
         if len(ids) < 2:
             return False
-        if all(_RATING_NAMES.fullmatch(folded(self._looks[at].name)) for at in values):
+        if all(_RATING_NAMES.fullmatch(plain_name(self._looks[at].name)) for at in values):
             return True
         dates = self._looks[date].cells
         cells = set(zip(*(self._looks[at].cells for at in ids), strict=True))
         if len(dates) < 20 or len(cells) < 0.8 * len(dates):
             return False
-        if any(_RATER_NAMES.fullmatch(folded(self._looks[at].name)) for at in ids):
+        if any(_RATER_NAMES.fullmatch(plain_name(self._looks[at].name)) for at in ids):
             return True
         # Among the first rows of a table by day, series differ and dates hardly do.
         return len(set(dates)) >= (10 if date > max(values) else 0.98 * len(dates))
@@ -261,12 +269,14 @@ class Guesser:
 
     def _is_label(self, place: int) -> bool:
         name = self._looks[place].name
-        if _ID_NAMES.fullmatch(name) or _MODE_NAMES.fullmatch(folded(name)):
+        if _ID_NAMES.fullmatch(name) or _MODE_NAMES.fullmatch(plain_name(name)):
             return True
-        return bool(_STAMP_NAMES.fullmatch(folded(name)) or _CODE_NAMES.fullmatch(folded(name)))
+        return bool(
+            _STAMP_NAMES.fullmatch(plain_name(name)) or _CODE_NAMES.fullmatch(plain_name(name))
+        )
 
     def _is_stamp(self, place: int) -> bool:
         look = self._looks[place]
-        return bool(_STAMP_NAMES.fullmatch(folded(look.name))) or (
+        return bool(_STAMP_NAMES.fullmatch(plain_name(look.name))) or (
             look.stamp and (not self._table.has_header or self._is_label(place))
         )

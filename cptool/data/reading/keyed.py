@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from cptool.data.arrays import decoded, text_array
-from cptool.data.columns import Columns, folded, unnamed
+from cptool.data.columns import Columns, plain_name, unnamed
 from cptool.data.datasets.catalogue import Folder
 from cptool.data.formats.opening import open_table
-from cptool.data.ids import as_ids, id_fault, id_text
+from cptool.data.ids.text import as_ids, id_fault, id_text
 from cptool.data.reading.python_input import columns_of, dimensions, to_column
 from cptool.data.reading.source import dataset_for
 from cptool.errors import CptoolError, listed
@@ -74,7 +74,7 @@ class KeyedReader:
     def _key(self, table: _Table, mode: int) -> int | None:
         if table.role:
             return 0 if table.role == self.modes[mode] else None
-        for form in (folded, lambda name: re.sub(r"(?<=.)id$", "", folded(name))):
+        for form in (plain_name, lambda name: re.sub(r"(?<=.)id$", "", plain_name(name))):
             if (wanted := form(self.modes[mode])) in (names := list(map(form, table.names))):
                 return names.index(wanted)
         return None

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from cptool.data.calendar.parts import PARTS, in_order
-from cptool.data.columns import VARIABLE, Columns, Schema, find_column, folded
+from cptool.data.columns import VARIABLE, Columns, Schema, find_column, plain_name
 from cptool.data.formats.table import TableFile
 from cptool.data.reading.guessing import Guesser, NotObvious
 from cptool.data.times import holds_dates, holds_weeks
@@ -70,7 +70,7 @@ def _spelled_out(asked: Sequence[str], names: Sequence[str]) -> tuple[str, ...]:
 
 def _completed(columns: Columns, declared: Schema) -> Columns:
     """The user's choice for a table that explains itself, with the rest as it says."""
-    asked = set(map(folded, columns.index + columns.value + columns.time))
+    asked = set(map(plain_name, columns.index + columns.value + columns.time))
     time = ("time",) if declared.time and "time" not in asked else ()
     value = declared.value if declared.wide and VARIABLE not in asked else ("value",)
     return replace(columns, value=columns.value or value, time=columns.time or time)

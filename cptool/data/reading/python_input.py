@@ -12,10 +12,10 @@ from cptool.data.arrays import is_text, text_array, to_arrow
 from cptool.data.calendar.parts import in_order
 from cptool.data.columns import Schema, find_column, unnamed
 from cptool.data.formats.table import CellError
-from cptool.data.ids import as_ids, id_fault, id_text
-from cptool.data.missing_codes import NO_CODES, CodeFinder
-from cptool.data.numbers import NumberReader
+from cptool.data.ids.text import as_ids, id_fault, id_text
 from cptool.data.times import TimeReader, holds_dates, holds_weeks
+from cptool.data.values.missing_codes import NO_CODES, CodeFinder
+from cptool.data.values.numbers import NumberReader
 from cptool.entries import Array
 from cptool.errors import CptoolError
 

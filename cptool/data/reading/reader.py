@@ -12,13 +12,13 @@ from cptool.data.arrays import decoded, distinct, to_arrow
 from cptool.data.columns import Columns
 from cptool.data.formats.opening import open_table
 from cptool.data.formats.table import Batch, CellError
-from cptool.data.ids import as_ids, id_fault, id_text
-from cptool.data.missing_codes import CodeFinder
-from cptool.data.numbers import NumberReader
+from cptool.data.ids.text import as_ids, id_fault, id_text
 from cptool.data.reading.layout import resolve
 from cptool.data.reading.totals import blank_cells, total_rows
 from cptool.data.rows import Block, Rows, readings
 from cptool.data.times import TimeReader
+from cptool.data.values.missing_codes import CodeFinder
+from cptool.data.values.numbers import NumberReader
 from cptool.entries import Array
 from cptool.errors import CptoolError
 

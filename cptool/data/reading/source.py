@@ -10,10 +10,10 @@ from pathlib import Path
 from cptool.data.columns import Columns
 from cptool.data.datasets.catalogue import NamedDataset, catalogue, find_dataset
 from cptool.data.formats.partitions import partition_names, parts_of
-from cptool.data.missing_codes import CodeFinder
 from cptool.data.reading.merging import merged_by_time
 from cptool.data.reading.reader import Reader
 from cptool.data.rows import Block, Input, Rows
+from cptool.data.values.missing_codes import CodeFinder
 from cptool.errors import CptoolError, listed
 
 logger = logging.getLogger("cptool")

@@ -7,9 +7,9 @@ import numpy as np
 
 from cptool.data.arrays import to_arrow, to_numpy
 from cptool.data.columns import Schema
+from cptool.data.ids.vocabulary import Vocabulary
 from cptool.data.rows import Rows
 from cptool.data.times import format_times
-from cptool.data.vocabulary import Vocabulary
 from cptool.entries import Array
 
 FEW = 5

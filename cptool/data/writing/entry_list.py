@@ -13,9 +13,9 @@ import pyarrow.parquet as pq
 from cptool.data.arrays import to_arrow
 from cptool.data.columns import Schema
 from cptool.data.formats.parquet import GROUP_ROWS, note_for
+from cptool.data.ids.vocabulary import Vocabulary
 from cptool.data.rows import Rows
 from cptool.data.times import time_column
-from cptool.data.vocabulary import Vocabulary
 from cptool.entries import Array
 from cptool.errors import CptoolError
 from cptool.files import replacing

@@ -14,7 +14,7 @@ from pyarrow import csv
 
 from cptool.data.arrays import decoded, holds_any, is_extension, is_text, text_array
 from cptool.data.formulas import guarded
-from cptool.data.ids import as_ids
+from cptool.data.ids.text import as_ids
 from cptool.errors import CptoolError
 from cptool.files import replacing
 from cptool.files.checks import explained

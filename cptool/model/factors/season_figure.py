@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, DateFormatter
 
-from cptool.data.calendar.parts import DAY
+from cptool.data.calendar.durations import DAY
 from cptool.model.factors.seasons import Seasons
 from cptool.model.series.drawing import MOST_PANELS, line, series_name, some_of
 from cptool.model.series.forecasting import every_time, series_of

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from cptool.data.arrays import text_array, to_arrow
-from cptool.data.calendar.durations import Duration, period_name
+from cptool.data.arrays import repeated, to_arrow
+from cptool.data.calendar.durations import DAY, Duration, period_name
 from cptool.data.calendar.future import times_ahead
-from cptool.data.calendar.parts import DAY
 from cptool.data.times import format_times
 from cptool.entries import Array, Cells
 from cptool.model.factors.view import FactorView
@@ -67,7 +66,7 @@ class Seasons:
         for place, (period, name) in enumerate(zip(self.periods, self.names, strict=True)):
             for keys, cells in self._blocks(self.cycle(period)):
                 (column,) = beside(list(keys), ["period"])
-                keys[column] = text_array([name]).take(to_arrow(np.zeros(len(cells), np.int32)))
+                keys[column] = repeated(name, len(cells))
                 yield table_of(keys, {"adds": self.profiles(cells)[:, place]})
 
     def level_tables(self, times: Array) -> Iterator[pa.RecordBatch]:

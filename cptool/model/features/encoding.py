@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from cptool.data.arrays import distinct, is_text, to_numpy
-from cptool.data.ids import as_ids
-from cptool.data.numbers import any_reading
+from cptool.data.ids.text import as_ids
+from cptool.data.values.numbers import any_reading
 from cptool.entries import Array
 
 logger = logging.getLogger("cptool")

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cptool.data.columns import folded
+from cptool.data.columns import plain_name
+from cptool.data.ids.vocabulary import Vocabulary
 from cptool.data.reading.keyed import Keyed
-from cptool.data.vocabulary import Vocabulary
 from cptool.entries import UNSEEN, Array
 from cptool.errors import CptoolError, NotApplicable, listed
 from cptool.methods.contract import Method
@@ -22,7 +22,7 @@ logger = logging.getLogger("cptool")
 
 
 def check_features(tables: Sequence[Keyed], method: Method, name: str | None) -> None:
-    """Refuse now, before any learning, what `describe` could not take."""
+    """Refuse now, before any learning, what `add_features` could not take."""
     if tables and (method.timed or not method.posterior):
         raise NotApplicable(
             f"--features needs CP factors that stand still, which {name} does not have; "
@@ -39,7 +39,7 @@ def check_features(tables: Sequence[Keyed], method: Method, name: str | None) ->
             )
 
 
-def describe(encoder: Encoder, tables: Sequence[Keyed]) -> dict[int, Array]:
+def add_features(encoder: Encoder, tables: Sequence[Keyed]) -> dict[int, Array]:
     """Keep these features, with their new ids, and return the nodes that they are about."""
     described: dict[int, Array] = {}
     for source, mode, ids, cells in tables:
@@ -56,7 +56,7 @@ def describe(encoder: Encoder, tables: Sequence[Keyed]) -> dict[int, Array]:
         idle = [
             name for name, it in features.columns.items() if not (name in kept or is_telling(it))
         ]
-        if names := [name for name in cells if folded(name) in idle]:
+        if names := [name for name in cells if plain_name(name) in idle]:
             logger.info(f"Not used from {source}, as they make no groups of ids: {listed(names)}.")
         columns = {name: it for name, it in features.columns.items() if name not in idle}
         encoder.features[mode] = Features(features.nodes, columns)
@@ -64,8 +64,8 @@ def describe(encoder: Encoder, tables: Sequence[Keyed]) -> dict[int, Array]:
     return described
 
 
-def place(model: Model, nodes: dict[int, Array] | None = None) -> None:
-    """Set those of these nodes that have no entries; by default, of all that have features."""
+def place_by_features(model: Model, nodes: dict[int, Array] | None = None) -> None:
+    """Predict the nodes that have features and no entries; or only such among `nodes`."""
     model.changed()
     if model.events or not (posterior := model.method.posterior):
         return

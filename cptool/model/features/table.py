@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from cptool.data.arrays import text_array, text_buffers, to_arrow
-from cptool.data.columns import folded
+from cptool.data.arrays import text_array, text_buffers, texts_from, to_arrow
+from cptool.data.columns import plain_name
 from cptool.entries import Array
 from cptool.model.features.encoding import Column, is_numeric, matrix_of, typed
 
@@ -26,7 +26,7 @@ class Features:
         old, new = (_rows_of(every, some) for some in (self.nodes, nodes))
         columns = {name: _taken(column, old) for name, column in self.columns.items()}
         for spelled, given in cells.items():
-            if (earlier := self.columns.get(name := folded(spelled))) is None:
+            if (earlier := self.columns.get(name := plain_name(spelled))) is None:
                 columns[name] = _taken(typed(spelled, given), new)
             else:
                 both = _joined(earlier, typed(spelled, given, is_numeric(earlier)))
@@ -88,7 +88,6 @@ def _text_state(name: str, texts: pa.Array) -> dict[str, Array]:
 
 
 def _texts(name: str, state: Mapping[str, Array]) -> pa.Array:
-    bounds = state[f"{name}/bounds"].astype(np.int32)
-    buffers = [None, pa.py_buffer(bounds), pa.py_buffer(state[f"{name}/text"].tobytes())]
-    (texts := pa.Array.from_buffers(pa.string(), len(bounds) - 1, buffers)).validate(full=True)
+    texts = texts_from(state[f"{name}/text"].tobytes(), state[f"{name}/bounds"])
+    texts.validate(full=True)
     return texts

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cptool.data.ids import as_ids
+from cptool.data.ids.text import as_ids
 from cptool.data.rows import Rows, peek
 from cptool.errors import CptoolError
 

@@ -3,12 +3,14 @@
 import itertools
 import logging
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from cptool.data.reading.merging import merged_by_time
 from cptool.data.rows import Input, Rows
 from cptool.entries import Array
+from cptool.errors import CptoolError
 from cptool.kernels.tags import PLACE, POSITION_BITS, SHUFFLED
 from cptool.methods.contract import Method
 from cptool.model.history.bookmarks import past_bookmarks
@@ -24,9 +26,10 @@ _MOST_HELD_BACK = 2**22  # of a pipe that never pauses
 
 
 class Inputs:
-    """Tags the rows of `inputs`, and with `sift` leaves out those that `history` has.
+    """Tags the rows of `inputs`, and leaves out those that `history` or an earlier input has.
 
-    They are merged by time, or shuffled if sorted, as the method they are `streamed_into` needs.
+    With `again` it leaves out none. Rows are merged by time, or shuffled if sorted, as the method
+    that they are `streamed_into` needs.
     """
 
     def __init__(
@@ -35,11 +38,11 @@ class Inputs:
         history: History,
         seed: int,
         *,
-        sift: bool = False,
+        again: bool = False,
         streamed_into: type[Method] | None = None,
     ) -> None:
         self._inputs, self._history, self.seed = inputs, history, seed
-        self._kind, self._sift = streamed_into, sift
+        self._kind, self._sift = streamed_into, not again
         self.held = 0.0
         """The share of rows that the run leaves for a later one to learn."""
         self._before, self._earlier_inputs = history.frozen(), History()
@@ -149,6 +152,13 @@ class Inputs:
         self._history.marks = {mark: None for mark in self._before.marks if mark not in outdone}
         for mark in marks:
             self._history.add_mark(mark)
+
+
+def all_rows(inputs: Sequence[Input], again: bool) -> Rows:
+    """In memory, for work that keeps no model. Rows that two inputs share come once."""
+    if not any(parts := list(Inputs(inputs, History(), 0, again=again).rows())):
+        raise CptoolError(f"there are no entries in {', '.join(it.name for it in inputs)}")
+    return replace(Rows.join(parts), tags=None)
 
 
 def _remark_on_skipped(count: int, name: str) -> None:

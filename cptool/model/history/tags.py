@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from cptool.data.id_index import id_numbers
+from cptool.data.ids.index import id_numbers
 from cptool.data.rows import Rows
 from cptool.entries import Array
 from cptool.kernels import tags as kernels

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from cptool.data.arrays import to_arrow
-from cptool.data.columns import Schema, folded
-from cptool.data.vocabulary import Vocabulary
+from cptool.data.columns import Schema, plain_name
+from cptool.data.ids.vocabulary import Vocabulary
 from cptool.entries import Array
 from cptool.errors import CptoolError
 from cptool.kernels.top import Struck
@@ -40,7 +40,7 @@ def find_subject(
         return subject
     if len(columns) < 2:
         return next(iter(columns), None)
-    people = [mode for mode in columns if _PEOPLE.fullmatch(folded(encoder.modes[mode]))]
+    people = [mode for mode in columns if _PEOPLE.fullmatch(plain_name(encoder.modes[mode]))]
     if len(people) == 1:
         subject = people[0]
     elif each is not None and each in columns:

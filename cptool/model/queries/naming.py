@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from cptool.data.arrays import text_array, to_arrow
 from cptool.data.columns import find_column
-from cptool.data.ids import id_text
+from cptool.data.ids.text import id_text
 from cptool.data.times import format_times, parse_time
 from cptool.entries import Array
 from cptool.errors import CptoolError

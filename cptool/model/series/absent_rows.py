@@ -8,11 +8,11 @@ import pyarrow as pa
 from cptool.data.arrays import decoded, to_arrow
 from cptool.data.calendar.gaps import Gaps, find_gaps
 from cptool.data.calendar.spelling import spelled_like
-from cptool.data.calendar.zones import Clock
+from cptool.data.calendar.zones import LocalClock
 from cptool.data.columns import VARIABLE, Schema
-from cptool.data.ids import as_ids
+from cptool.data.ids.text import as_ids
+from cptool.data.ids.vocabulary import Vocabulary
 from cptool.data.rows import Block, Rows
-from cptool.data.vocabulary import Vocabulary
 from cptool.entries import Array
 from cptool.errors import CptoolError
 from cptool.model.queries.answers import places_of
@@ -35,7 +35,7 @@ def with_absent_rows(blocks: Iterable[Block], schema: Schema) -> Block:
     series = _series(ids, len(whole))
     times = places_of(schema.time, names) or [names.index("time")]
     written = [table.column(place) for place in times]
-    clock = Clock(written, whole.time)
+    clock = LocalClock(written, whole.time)
     gaps = find_gaps(series, whole.time, clock, schema.dates)
     if not len(gaps.time):
         return whole

@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from cptool.data.arrays import to_arrow
-from cptool.data.ids import id_text
+from cptool.data.ids.text import id_text
+from cptool.data.ids.vocabulary import Vocabulary
 from cptool.data.rows import Block
-from cptool.data.vocabulary import Vocabulary
 from cptool.entries import Array
 from cptool.errors import CptoolError
 from cptool.model.model import Model

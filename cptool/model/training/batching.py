@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from cptool.data.rows import Rows, peek
-from cptool.data.splits import check_share
 from cptool.entries import Array
 from cptool.errors import CptoolError
 from cptool.model.history.inputs import Inputs
@@ -36,8 +35,8 @@ class Batcher:
     """
 
     def __init__(self, inputs: Inputs, stream: Iterator[Rows], holdout: float | None) -> None:
-        if holdout is not None:
-            check_share(holdout)
+        if holdout is not None and not 0 < holdout < 1:
+            raise CptoolError(f"the share to test on must be between 0 and 1, not {holdout:g}")
         self.inputs, self.holdout, self.seed = inputs, holdout, inputs.seed
         self.skipped = self._taken = 0
         self.most = 1

@@ -12,7 +12,7 @@ from cptool.data.spill import Spill
 from cptool.errors import CptoolError
 from cptool.methods.registry import DEFAULT_FIT, DEFAULT_TIME_FIT, METHODS
 from cptool.model.encoder import Encoder
-from cptool.model.features.placing import check_features, describe, place
+from cptool.model.features.placing import add_features, check_features, place_by_features
 from cptool.model.history.history import History
 from cptool.model.history.inputs import Inputs
 from cptool.model.learner import Learner
@@ -34,9 +34,13 @@ def fit_rows(
     spec: Spec,
     holdout: float | None = None,
     features: Sequence[Keyed] = (),
+    again: bool = False,
 ) -> Outcome:
-    """Read all the rows, fit the spec's method to them, and score those held out."""
-    tagged = Inputs(inputs, history := History(), spec.settings().seed)
+    """Read all the rows, fit the spec's method to them, and score those held out.
+
+    Rows that an earlier input had are left out, unless they are to be learned `again`.
+    """
+    tagged = Inputs(inputs, history := History(), spec.settings().seed, again=again)
     # Nothing is waiting for an answer, so pauses do not matter.
     batcher = Batcher(tagged, (replace(rows, paused=False) for rows in tagged.rows()), holdout)
     spec = replace(spec, method=method_at_rest(spec, schema, batcher.sample))
@@ -58,7 +62,7 @@ def fit_rows(
     if not parts:
         raise CptoolError("there are no entries to learn from")
 
-    describe(encoder, features)
+    add_features(encoder, features)
     model = spec.start(encoder, lambda: parts.sample(RANK_SAMPLE, batcher.seed), more_to_come=False)
     model.occurrence.ones &= ones
     matrices = {k: it.of_all(encoder.shape[k]) for k, it in encoder.features.items() if it.columns}
@@ -71,7 +75,7 @@ def fit_rows(
 
     if not schema.events:
         model.fitted = fit_and_record(model.learner, parts, encoder.shape, refit)
-    place(model)
+    place_by_features(model)
     outcome = Outcome(model, parts.entries, batcher.skipped)
     with model.learner.timing():
         model.occurrence.fit(parts, model.learner)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cptool.data.arrays import text_array, to_arrow
+from cptool.data.arrays import repeated
 from cptool.data.columns import Schema
-from cptool.data.ids import id_text
+from cptool.data.ids.text import id_text
 from cptool.data.reading.keyed import Keyed
 from cptool.data.rows import Rows
 from cptool.entries import UNSEEN, Array, Cells, Entries
@@ -17,7 +17,7 @@ from cptool.errors import CptoolError
 from cptool.methods.posterior import Gaussians
 from cptool.model.factors.moments import design, drawn_from, multiply
 from cptool.model.factors.view import FactorView
-from cptool.model.features.placing import check_features, describe, place
+from cptool.model.features.placing import add_features, check_features, place_by_features
 from cptool.model.model import Model
 from cptool.model.queries.matching import Matches
 from cptool.model.training.node_solvers import Regression, bayes, least_squares
@@ -54,7 +54,7 @@ def fold_in(
         model.scaling.transformed((rows := _usable(model, rows, mode)).value)
     before = model.encoder.shape[mode]
     if features:
-        place(model, describe(model.encoder, features))
+        place_by_features(model, add_features(model.encoder, features))
     known, entries = 0, 0
     if rows is not None:
         known, entries = (_fold_events if model.events else _fold_values)(model, rows, mode, solver)
@@ -97,8 +97,7 @@ def with_variables(model: Model, rows: Rows, schema: Schema) -> Rows:
         raise CptoolError("the model has one value column, so --value names one")
     if schema.wide or not model.schema.wide:
         return rows
-    variable = text_array(schema.value).take(to_arrow(np.zeros(len(rows), np.int32)))
-    return replace(rows, ids=[*rows.ids, variable])
+    return replace(rows, ids=[*rows.ids, repeated(schema.value[0], len(rows))])
 
 
 def _usable(model: Model, rows: Rows, mode: int) -> Rows:

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from cptool.data.arrays import decoded
-from cptool.data.id_index import id_numbers
+from cptool.data.ids.index import id_numbers
 from cptool.data.rows import Rows, in_blocks
 from cptool.data.spill import Spill
 from cptool.entries import Array

@@ -16,7 +16,7 @@ from cptool.entries import Array, Entries
 from cptool.errors import CptoolError
 from cptool.likelihoods.forecast import Forecast
 from cptool.metrics.registry import Scorer
-from cptool.model.features.placing import check_features, describe, place
+from cptool.model.features.placing import add_features, check_features, place_by_features
 from cptool.model.history.history import History
 from cptool.model.history.inputs import Inputs
 from cptool.model.model import Model
@@ -76,7 +76,7 @@ class Stream:
         seed = (resumed.method.settings if resumed else spec.settings()).seed
         kind = type(resumed.method) if resumed else spec.kind
         history = resumed.history if resumed else History()
-        self._inputs = Inputs(inputs, history, seed, streamed_into=kind, sift=not again)
+        self._inputs = Inputs(inputs, history, seed, streamed_into=kind, again=again)
         # Entries held out in time could not be learned later, so they count as read.
         self._inputs.held = 0.0 if kind.timed else holdout or 0.0
         self._batcher = Batcher(self._inputs, self._inputs.rows(), holdout)
@@ -122,8 +122,8 @@ class Stream:
         if not self.model.entries and not self.stopping:
             raise CptoolError("there are no entries to learn from")
         if not self.stopping:
-            describe(self.model.encoder, self._features)
-            place(self.model)
+            add_features(self.model.encoder, self._features)
+            place_by_features(self.model)
         if self._test is not None:
             self.outcome.test_on(self._test)
         return self.outcome

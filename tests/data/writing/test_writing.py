@@ -88,7 +88,7 @@ def test_a_small_csv_is_read_and_written_without_heavy_imports(write):
     program = """
 import sys
 from cptool.data.reading.source import open_source
-from cptool.data.vocabulary import Vocabulary
+from cptool.data.ids.vocabulary import Vocabulary
 from cptool.data.writing.tables import write_table
 (block,) = open_source(sys.argv[1]).tables()
 Vocabulary().find(block.ids[0]), block.values

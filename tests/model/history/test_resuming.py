@@ -17,7 +17,7 @@ from cptool.data.rows import Input, Rows, in_blocks
 from cptool.model.history import sketch, timeline
 from cptool.model.spec import Spec
 from cptool.model.training.streaming import Stream
-from tests.model.tables import MODES, ratings
+from tests.model.tables import MODES, ratings, sensors
 
 PLAIN, TIMED = Schema(("user", "item")), Schema(("user", "item"), time=("time",))
 KINDS = {  # the shape, and the values
@@ -127,6 +127,22 @@ def test_overlapping_files_of_a_first_run_are_no_exception():
         run(None, table()[:3000], table()[2000:])
     rows = table(per_time=7)
     assert_holds_once(run(None, rows[:3000], rows[2000:])[0], rows)
+
+
+def test_a_fit_learns_overlapping_files_once_too(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    whole = sensors()[["station", "time", "dust"]]
+    for name, part in {"whole": whole, "a": whole[:400], "b": whole[250:]}.items():
+        part.to_csv(name, index=False)
+    options = ["--method", "biases", "--json"]
+    for files, entries in (("a b", 600), ("a whole", 600), ("a a", 400), ("a b --again", 750)):
+        done = cli("fit", *files.split(), "--time", "time", *options)
+        assert json.loads(done.out)["entries"] == entries
+    assert "--again" in cli("fit", "a", "b", "--index", "station", "time", *options).err
+    options = ["--time", "time", "--method", "biases"]
+    assert "150 entries of b were read before" in cli("impute", "a", "b", *options).err
+    once, twice = (cli("detect", *it, *options, "--top", 5) for it in (["whole"], ["a", "b"]))
+    assert once.code == 0 and once.out == twice.out
 
 
 def test_other_ids_with_the_same_values_are_not_skipped():

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from cptool.data.formats.text.input import LineFault
-from cptool.data.numbers import any_reading
+from cptool.data.values.numbers import any_reading
 from cptool.errors import CptoolError
 
 SPACES = " "

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from cptool.data.calendar.dates import is_date
-from cptool.data.columns import Columns, folded, unnamed
+from cptool.data.columns import Columns, plain_name, unnamed
 from cptool.data.formats.text.dialect import Record, usual_width
-from cptool.data.numbers import any_reading
+from cptool.data.values.numbers import any_reading
 
 logger = logging.getLogger("cptool")
 
@@ -151,7 +151,7 @@ def _is_header(cells: Cells, below: list[Cells], columns: Columns) -> bool:
 
 def _is_clear_header(cells: Cells, below: list[Cells], columns: Columns) -> bool:
     asked = columns.index + columns.value + columns.time
-    if {folded(name) for name in asked if not name.isdigit()} & set(map(folded, cells)):
+    if {plain_name(name) for name in asked if not name.isdigit()} & set(map(plain_name, cells)):
         return True
     numeric = _numeric_columns(below)
     if not numeric:
@@ -180,7 +180,7 @@ def _heads_a_matrix(cells: Cells, below: list[Cells]) -> bool:
         return True
     if len(names) < 2 or len(words) + len(names) < len(cells) - 1:
         return False
-    if corner and _ID_HEADINGS.fullmatch(folded(corner)):
+    if corner and _ID_HEADINGS.fullmatch(plain_name(corner)):
         return True
     if not all(name.isdecimal() for name in names) or len(names) < 3:
         return False

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from cptool.data.arrays import text_buffers, to_arrow, to_numpy
+from cptool.data.arrays import text_buffers, texts_from, to_arrow, to_numpy
 from cptool.data.formats.text.dialect import SPACES, Dialect
 from cptool.data.formats.text.header import Top
 from cptool.entries import Array
@@ -41,8 +41,7 @@ def _without_asides(text: str, dialect: Dialect) -> tuple[str, Array]:
     """The text without its comments and blank rows, and which of its lines are kept."""
     data = text.encode()
     ends = np.flatnonzero(np.frombuffer(data, np.uint8) == _NEWLINE)
-    buffers = [None, pa.py_buffer(np.append(0, ends + 1).astype(np.int32)), pa.py_buffer(data)]
-    lines = pa.Array.from_buffers(pa.string(), len(ends), buffers)
+    lines = texts_from(data, np.append(0, ends + 1))
     mark = rf"\x{ord(dialect.delimiter):02x}"
     blank, lone_comment = rf'(\s*|"")({mark}(\s*|""))*\n\z', rf"\s*#[^{mark}]*\z"
     pattern = rf"(?m)\A({dialect.comment}|{lone_comment}|{blank})"

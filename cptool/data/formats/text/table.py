@@ -26,7 +26,7 @@ from cptool.data.formats.text.input import MAX_LINE, LineFault, Piece, TextInput
 from cptool.data.formats.text.plain_rows import parse_plain
 from cptool.data.formats.text.tns import is_tns, size_lines
 from cptool.data.formulas import unguarded
-from cptool.data.numbers import any_reading
+from cptool.data.values.numbers import any_reading
 from cptool.errors import CptoolError
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from cptool.data.vocabulary import Vocabulary
+from cptool.data.ids.vocabulary import Vocabulary
 from cptool.entries import UNSEEN
 
 NOON = pd.Timestamp("2024-03-01 12:00", tz="Europe/Oslo")

@@ -16,7 +16,7 @@ from cptool.data.arrays import (
     to_arrow,
     to_numpy,
 )
-from cptool.data.ids import as_ids, id_text
+from cptool.data.ids.text import as_ids, id_text
 from cptool.entries import Array
 
 _WHOLE = r"^(0|-?[1-9]\d*)"

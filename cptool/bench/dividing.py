@@ -3,24 +3,22 @@
 import numpy as np
 
 from cptool.entries import Array
-from cptool.errors import CptoolError, NotApplicable
+from cptool.errors import NotApplicable
 
-Parts = tuple[Array, Array]
+Sides = tuple[Array, Array]
 """The numbers of the training entries and of the test entries, in the order of their arrival."""
 
 
-def at_random(count: int, share: float, seed: int) -> Parts:
-    check_share(share)
+def at_random(count: int, share: float, seed: int) -> Sides:
     order, cut = np.random.default_rng(seed).permutation(count), count - round(share * count)
     return _both(order[:cut], order[cut:], "entries", share)
 
 
-def by_time(time: Array, share: float, seed: int, of_times: bool = False) -> Parts:
+def by_time(time: Array, share: float, seed: int, of_times: bool = False) -> Sides:
     """The past and what follows it, both in time order and shuffled among equal times.
 
     The share is of the entries, or else `of_times`: of the distinct times.
     """
-    check_share(share)
     order = np.random.default_rng(seed).permutation(len(time))
     order = order[np.argsort(time[order], kind="stable")]
     starts = np.flatnonzero(np.diff(time[order])) + 1
@@ -31,28 +29,22 @@ def by_time(time: Array, share: float, seed: int, of_times: bool = False) -> Par
     return _both(order[:cut], order[cut:], "times", share)
 
 
-def by_outage(series: Array, time: Array, steps: int, share: float, seed: int) -> Parts:
+def by_outage(series: Array, time: Array, steps: int, share: float, seed: int) -> Sides:
     """Cut each series into runs of so many distinct times, and test on a share of whole runs."""
     run = np.unique(time, return_inverse=True)[1] // min(steps, len(time))
     runs, which = np.unique(series.astype(np.int64) * (run.max() + 1) + run, return_inverse=True)
-    check_share(share)
     hidden = (
         np.random.default_rng([seed, *b"outage"]).permutation(len(runs)) < share * len(runs) - 0.5
     )
     return _both(*by_masks(~hidden[which], hidden[which], seed), "runs", share)
 
 
-def by_masks(train: Array, test: Array, seed: int) -> Parts:
+def by_masks(train: Array, test: Array, seed: int) -> Sides:
     order = np.random.default_rng(seed).permutation(len(train))
     return order[train[order]], order[test[order]]
 
 
-def _both(train: Array, test: Array, what: str, share: float) -> Parts:
+def _both(train: Array, test: Array, what: str, share: float) -> Sides:
     if not len(train) or not len(test):
         raise NotApplicable(f"there are too few {what} to set aside a share of {share:g}")
     return train, test
-
-
-def check_share(share: float) -> None:
-    if not 0 < share < 1:
-        raise CptoolError(f"the share to test on must be between 0 and 1, not {share:g}")

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cptool.data.arrays import decoded, text_array, text_buffers, to_arrow, to_numpy
-from cptool.data.id_forms import holds_codes, may_have_other_forms, plain_forms, whole_numbers
-from cptool.data.id_index import IdIndex
-from cptool.data.ids import as_ids, id_text
+from cptool.data.ids.forms import holds_codes, may_have_other_forms, plain_forms, whole_numbers
+from cptool.data.ids.index import IdIndex
+from cptool.data.ids.text import as_ids, id_text
 from cptool.entries import UNSEEN, Array
 
 

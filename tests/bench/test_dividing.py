@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from cptool.data.splits import at_random, by_outage, by_time
+from cptool.bench.dividing import at_random, by_outage, by_time
 from cptool.errors import CptoolError
 
 TIME = np.arange(100)[::-1] // 7

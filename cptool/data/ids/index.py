@@ -5,9 +5,9 @@ from array import array
 import numpy as np
 import pyarrow as pa
 
-from cptool.data.arrays import text_buffers, to_arrow, to_numpy
-from cptool.data.id_forms import may_have_other_forms, plain_forms
-from cptool.data.ids import as_ids
+from cptool.data.arrays import text_buffers, texts_from, to_arrow, to_numpy
+from cptool.data.ids.forms import may_have_other_forms, plain_forms
+from cptool.data.ids.text import as_ids
 from cptool.entries import Array
 from cptool.errors import CptoolError
 from cptool.kernels.id_table import PADDING, look_up_kernel, text_keys_kernel
@@ -63,8 +63,7 @@ class IdIndex:
         return self._text[self._bounds[index] : self._bounds[index + 1]].decode()
 
     def texts(self) -> pa.Array:
-        buffers = [None, pa.py_buffer(self._bounds.tobytes()), pa.py_buffer(bytes(self._text))]
-        return pa.Array.from_buffers(pa.string(), len(self), buffers)
+        return texts_from(bytes(self._text), np.array(self._bounds))
 
     def restore(self, text: bytes, bounds: Array) -> None:
         self._text = bytearray(text)

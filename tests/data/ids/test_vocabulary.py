@@ -5,9 +5,9 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from cptool.data.ids.vocabulary import Vocabulary
 from cptool.data.reading.python_input import schema_from_python
 from cptool.data.rows import rows_from_python
-from cptool.data.vocabulary import Vocabulary
 from cptool.entries import UNSEEN
 from cptool.errors import CptoolError
 

@@ -2,7 +2,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from cptool.data.missing_codes import CodeFinder
+from cptool.data.values.missing_codes import CodeFinder
 
 RANDOM = np.random.default_rng(0)
 COUNT = 600

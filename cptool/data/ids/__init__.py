@@ -1,0 +1,1 @@
+"""Ids: their text, their other spellings, and the numbers that they get as nodes."""
