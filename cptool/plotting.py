@@ -1,4 +1,4 @@
-"""What the figures of a model share."""
+"""What all figures share."""
 
 import warnings
 from collections.abc import Iterator
@@ -32,11 +32,18 @@ _LOOK: dict[Any, Any] = {
 
 
 @contextmanager
+def styled(more: dict[Any, Any] | None = None) -> Iterator[None]:
+    """matplotlib's settings for drawing, with `more` on top."""
+    with mpl.rc_context(_LOOK | (more or {})), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # users' names are in any script
+        yield
+
+
+@contextmanager
 def drawing(path: Path, width: float, height: float) -> Iterator[Figure]:
     """A figure that is saved to `path` when the block ends."""
     require_picture_suffix(path)
-    with mpl.rc_context(_LOOK), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+    with styled():
         figure = Figure((width, height), layout="constrained")
         yield figure
         with replacing(path) as draft:

@@ -1,4 +1,7 @@
-"""Users' text, made safe to show."""
+"""Users' text: made safe to show, and put in order."""
+
+import re
+from typing import Any
 
 _UNSAFE = (
     *range(10),
@@ -15,3 +18,10 @@ _SPELLED = {code: f"\\x{code:02x}" if code < 256 else f"\\u{code:04x}" for code 
 def printable(text: object) -> str:
     """Text with its control codes spelled out, but for line feeds."""
     return str(text).translate(_SPELLED)
+
+
+def natural_order(text: object) -> list[Any]:
+    """A sorting key by which rank 3 comes before rank 10."""
+    words: list[Any] = re.split(r"(\d+(?:\.\d+)?)", str(text))
+    words[1::2] = map(float, words[1::2])
+    return [words, str(text)]

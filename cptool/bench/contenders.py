@@ -41,14 +41,14 @@ def contender(name: str) -> type[Method]:
 
 def usual_contenders(timed: bool, ranking: bool) -> list[str]:
     """All, less the baselines that only other data or other splits have a use for."""
-    idle = {name for name in BASELINES if contender(name).timed and not timed}
-    idle |= set() if ranking else {"most-popular", "events-fit", "events-stream"}
-    return [name for name in BUILT_IN if name not in idle]
+    useless = {name for name in BASELINES if contender(name).timed and not timed}
+    useless |= set() if ranking else {"most-popular", "events-fit", "events-stream"}
+    return [name for name in BUILT_IN if name not in useless]
 
 
 def send_by_value(name: str) -> None:
     """Have a user's method travel with its code, to workers that lack its files."""
-    # Before Python 3.12 it holds a lock, which cannot be pickled.
+    # Before Python 3.12 a cached_property holds a lock, which cannot be pickled.
     copyreg.pickle(cached_property, lambda it: (type(it), (it.func,), {"attrname": it.attrname}))
     for module in _own_modules(name).keys() & sys.modules.keys():
         cloudpickle.register_pickle_by_value(sys.modules[module])

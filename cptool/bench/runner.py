@@ -18,7 +18,7 @@ from cptool.bench.report.outputs import (
     results_folder,
     write_statistics,
 )
-from cptool.bench.report.views import Choice
+from cptool.bench.report.views import Selection
 from cptool.bench.results.provenance import PROVENANCE_FILE, Machine, Provenance, digest
 from cptool.bench.results.runs import RUNS_FILE, Run
 from cptool.bench.results.store import Store, locked
@@ -39,7 +39,7 @@ def run_bench(
     scheduler: str | None = None,
     afresh: bool = False,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
-    choice: Choice = EVERYTHING,
+    selection: Selection = EVERYTHING,
 ) -> Report:
     """Add the grid's missing trials to `folder`, and write the statistics of all that it holds."""
     trials = {dataset: grid.trials(dataset) for dataset in datasets}
@@ -57,7 +57,7 @@ def run_bench(
             for count, run in enumerate(runs, done + 1):
                 store.add(run)
                 on_progress(count, total)
-        return write_statistics(folder, choice)
+        return write_statistics(folder, selection)
 
 
 def _provenance(grid: Grid, datasets: Sequence[Dataset], machine: Machine) -> Provenance:

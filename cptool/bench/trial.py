@@ -59,23 +59,23 @@ def _measure(trial: Trial, kind: type[Method], settings: Settings, problem: Prob
     _warm_up(kind, settings, problem)
     with one_thread():
         run: Run = {}
-        choosing = 0.0
+        search_seconds = 0.0
         if chooses_rank:
-            choosing, settings = _with_chosen_rank(kind, settings, problem)
+            search_seconds, settings = _with_chosen_rank(kind, settings, problem)
             run["chosen_rank"] = settings.rank
         learner = problem.learner(kind, settings)
         seconds, forecast = _train(learner, problem, split)
         for _ in range(RETIMINGS if seconds < BRIEF_SECONDS else 0):
             seconds = min(seconds, _train(problem.learner(kind, settings), problem, split)[0])
-        run["seconds"] = choosing + seconds
+        run["seconds"] = search_seconds + seconds
         if forecast is None:
-            scores, further = ranking_scores(learner, problem, float(split.detail or "-inf"))
-            run |= scores | {"seconds": run["seconds"] + further}
+            before = learner.seconds
+            run |= ranking_scores(learner, problem, float(split.detail or "-inf"))
+            run["seconds"] += learner.seconds - before
+        else:
+            run |= score(problem.test.value, forecast)
         run["entries_per_second"] = len(problem.train) / run["seconds"]
-        if forecast is None:
-            return run
-        run |= score(problem.test.value, forecast)
-        if trial.repeat == 0:
+        if forecast is not None and trial.repeat == 0:
             run["calibration"] = _calibration(forecast, problem.test.value)
             if kind.one_pass and split.kind == "random" and not kind.timed:
                 run["learning_curve"] = _learning_curve(kind, settings, problem, run["rmse"])
@@ -104,7 +104,7 @@ def _warm_up(kind: type[Method], settings: Settings, problem: Problem) -> None:
     if (key := (repr(kind), replace(settings, seed=0), problem.train.order)) not in _warm:
         _warm.add(key)
         with suppress(Exception), one_thread():  # the real run reports what is wrong
-            first = problem.train[np.arange(len(problem.train))[:WARM_UP_ENTRIES]]
+            first = _copied(problem.train[:WARM_UP_ENTRIES])
             problem.learner(kind, replace(settings, sweeps=1)).fit(first)
 
 
@@ -119,8 +119,7 @@ def one_thread() -> Iterator[None]:
 
 def _train(learner: Learner, problem: Problem, split: Split) -> tuple[float, Forecast | None]:
     """The seconds of learning, and the forecast of the test entries, unless lists are scored."""
-    # Every method gets the same arrays, so one that writes to them must be given copies.
-    train, test = (part[np.arange(len(part))] for part in (problem.train, problem.test))
+    train, test = _copied(problem.train), _copied(problem.test)
     method, forecast = learner.method, None
     if split.kind == "ranking":
         learner.fit(train)
@@ -131,7 +130,7 @@ def _train(learner: Learner, problem: Problem, split: Split) -> tuple[float, For
         forecast = learner.fit_holding_out(Entries.join([train, test]), held)
     else:
         learner.fit(train)
-        forecast = learner.predict(_unread(test))
+        forecast = learner.predict(_without_values(test))
     return training_seconds(learner), forecast
 
 
@@ -139,7 +138,12 @@ def training_seconds(learner: Learner) -> float:
     return learner.method.tool_seconds or learner.seconds
 
 
-def _unread(entries: Entries) -> Cells:
+def _copied(entries: Entries) -> Entries:
+    """All trials share a problem's arrays, and a user's method may write to what it is given."""
+    return entries[np.arange(len(entries))]
+
+
+def _without_values(entries: Entries) -> Cells:
     return Cells(index=entries.index, time=entries.time)
 
 
@@ -150,7 +154,7 @@ def _roll(learner: Learner, train: Entries, test: Entries, block: Array) -> Fore
     learner.fit(train)
     forecasts = []
     for rows in np.split(np.arange(len(test)), np.flatnonzero(np.diff(block)) + 1):
-        forecasts.append(learner.predict(_unread(test[rows])))
+        forecasts.append(learner.predict(_without_values(test[rows])))
         learner.learn(test[rows])
     return replace(forecasts[0], score=Prediction.join([it.score for it in forecasts]))
 
@@ -169,7 +173,7 @@ def _learning_curve(kind: type[Method], settings: Settings, problem: Problem, la
     with suppress(Exception):  # too few entries for this method: the curve starts later
         while len(curve) < CURVE_POINTS and (count := curve[-1][0] // 2):
             learner = problem.learner(kind, settings)
-            learner.fit(problem.train[np.arange(count)])
-            forecast = learner.predict(_unread(problem.test[np.arange(len(problem.test))]), False)
+            learner.fit(_copied(problem.train[:count]))
+            forecast = learner.predict(_without_values(_copied(problem.test)), False)
             curve.append((count, rmse(problem.test.value, forecast.mean)))
     return points_text(reversed(curve))

@@ -3,21 +3,19 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
-
-import typer
+from typing import TYPE_CHECKING, Annotated
 
 from cptool.cli.console import remark
-from cptool.cli.outputs import check_names
-from cptool.cli.source_options import DataOptions
+from cptool.cli.options.parsing import option_in
+from cptool.cli.options.source import DataOptions
 
 if TYPE_CHECKING:
     from cptool.model.training.streaming import Stream
 
 
-def _option(text: str, metavar: str) -> Any:
-    return typer.Option(help=text, metavar=metavar, show_default=False, rich_help_panel="Alerts")
+_option = partial(option_in, "Alerts")
 
 
 @dataclass(kw_only=True)
@@ -32,8 +30,8 @@ class AlertOptions:
         self, inputs: Sequence[str | Path | None], data: DataOptions, save: Path | None
     ) -> None:
         if self.alerts or self.figure:
-            check_names(inputs, data, self.alerts, self.figure)
-            check_names([], data, self.alerts, self.figure, save=save)
+            data.check_outputs(inputs, self.alerts, self.figure)
+            data.check_outputs([], self.alerts, self.figure, save=save)
         if self.figure:
             from cptool.plotting import require_picture_suffix
 

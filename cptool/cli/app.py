@@ -9,26 +9,15 @@ import sys
 import typer
 
 from cptool.cli.console import remark
-from cptool.cli.parsing import ManyValues, with_option_groups
+from cptool.cli.options.parsing import ManyValues, with_option_groups
 from cptool.cli.signals import ENDINGS, handling, unwind
 from cptool.errors import CptoolError
 from cptool.memory import OutOfMemory, is_out_of_memory, spare_address_space
 
 # Each is the function of that name in the module of that name.
 COMMANDS = (
-    *(
-        "stream",
-        "fit",
-        "predict",
-        "impute",
-        "forecast",
-        "detect",
-        "recommend",
-        "similar",
-        "forget",
-        "fold-in",
-    ),
-    *("explain", "export", "info", "download", "prepare", "bench", "plot"),
+    *("stream", "fit", "predict", "impute", "forecast", "detect", "recommend", "similar", "forget"),
+    *("fold-in", "explain", "export", "info", "download", "prepare", "bench", "plot"),
 )
 _OBJECTS_BETWEEN_COLLECTIONS = 300_000
 
@@ -57,7 +46,7 @@ class _Remarks(logging.Handler):
             remark(text)
 
 
-def _spare_collections() -> None:
+def _collect_garbage_seldom() -> None:
     """Importing numba makes very many lasting objects, which are slow to search for garbage."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
@@ -66,7 +55,7 @@ def _spare_collections() -> None:
 def main(arguments: list[str] | None = None) -> None:
     if arguments is None:
         arguments = sys.argv[1:]
-        _spare_collections()
+        _collect_garbage_seldom()
         spare_address_space()
     log, remarks = logging.getLogger("cptool"), _Remarks()
     log.setLevel(logging.INFO)

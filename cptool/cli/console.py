@@ -1,17 +1,17 @@
 """The two output streams. Results go to `out`; progress and remarks go to `err`."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from rich.console import Console
 
-from cptool.text import printable as printable
+from cptool.text import printable
 
 
 class _Remarks(Console):
     def on_broken_pipe(self) -> None:
-        """That nobody is listening must not keep a model from being saved."""
+        """Drop further remarks, where rich would exit before the model is saved."""
         with Path(os.devnull).open("wb") as nowhere:
             os.dup2(nowhere.fileno(), self.file.fileno())
 
@@ -19,6 +19,10 @@ class _Remarks(Console):
 # Markup is off so that ids such as "[bold]x" stay text.
 out = Console(markup=False, emoji=False, highlight=False)
 err = _Remarks(markup=False, emoji=False, highlight=False, stderr=True)
+
+
+def show(text: object = "") -> None:
+    out.print(printable(text), soft_wrap=True)
 
 
 def remark(text: object) -> None:
@@ -39,9 +43,22 @@ def show_table(
     out.print(table)
 
 
+def show_facts(facts: Mapping[str, object]) -> None:
+    """A name and its value on each line. Those that are None are left out."""
+    shown = {name: fact for name, fact in facts.items() if fact is not None}
+    width = max(map(len, shown)) + 2
+    for name, fact in shown.items():
+        show(f"{name:<{width}}{cell_text(fact)}")
+
+
 def cell_text(value: object) -> str:
     if value is None or value != value:
         return ""
-    if isinstance(value, float):
-        return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4g}"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, list):  # a shape
+        return " x ".join(map(str, value))
+    if isinstance(value, int | float):
+        whole = isinstance(value, int) or 1e4 <= abs(value) < 1e15
+        return f"{value:,.0f}" if whole else f"{value:.4g}"
     return printable(value)

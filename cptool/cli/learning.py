@@ -4,14 +4,13 @@ import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from cptool.cli.console import remark
-from cptool.cli.facts import show_facts
-from cptool.cli.model_options import ScoreOptions
+from cptool.cli.console import remark, show_facts
+from cptool.cli.options.model import ScoreOptions
+from cptool.cli.options.source import DataOptions, FormatOptions
 from cptool.cli.progress import progress_bar
-from cptool.cli.source_options import DataOptions, FormatOptions
 from cptool.data.columns import Columns, Schema
-from cptool.data.reading.keyed import Keyed, KeyedReader
-from cptool.data.reading.source import Source, open_source
+from cptool.data.reading.keyed import Keyed
+from cptool.data.reading.source import Source
 from cptool.data.rows import Rows
 from cptool.errors import CptoolError
 from cptool.model.spec import Spec
@@ -25,7 +24,7 @@ def read_features(
 ) -> list[Keyed]:
     """Each file shows its own separator and header, which need not be those of the entries."""
     columns = Columns(encoding=reading.encoding)
-    reader = KeyedReader(schema.index, columns, data.data_dir, data.mirror)
+    reader = data.keyed_reader(schema.index, columns)
     return [table for file in files or () for table in reader.of_any_mode(file)]
 
 
@@ -54,11 +53,12 @@ def open_test(
     """Opened before learning, so that a wrong name costs no time."""
     if score.test is None:
         return None
-    return open_source(score.test, schema.columns(reading.columns()), data.data_dir, data.mirror)
+    return data.open(score.test, schema.columns(reading.columns()))
 
 
-def conclude(outcome: Outcome, test: Source | None, save: Path | None, as_json: bool) -> None:
-    """Test, save and report."""
+def score_save_and_report(
+    outcome: Outcome, test: Source | None, save: Path | None, as_json: bool
+) -> None:
     try:
         if test:
             outcome.test_on(test.rows())

@@ -4,15 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
-from cptool.cli.console import out, show_table
-from cptool.cli.facts import show_facts
+from cptool.cli.console import show, show_facts, show_table
 from cptool.data.times import format_time
 from cptool.errors import listed
 from cptool.model.factors.components import Findings
 from cptool.model.model import Model
 from cptool.model.storage import load_model
 from cptool.model.values.remarks import limits_in_words, remarks_on_values
-from cptool.text import printable
 
 _FIRST_IDS = 3
 
@@ -21,14 +19,14 @@ def show_model(path: Path, method: str | None) -> None:
     model = load_model(path, method)
     show_facts(_facts(model))
     for remark in remarks_on_values(model):
-        out.print(printable(remark))
+        show(remark)
     rows = []
     for mode, name in enumerate(model.encoder.modes):
-        counts = model.encoder.evidence(mode, np.arange(model.encoder.shape[mode]))
+        counts = model.encoder.counts(mode)
         figures = (len(counts), *np.quantile(counts, (0, 0.5, 1), method="lower"))
         first = model.encoder.labels(mode)[:_FIRST_IDS].to_pylist()
-        rows.append((name, *(f"{n:,}" for n in figures), ", ".join(id[:20] for id in first)))
-    out.print()
+        rows.append((name, *map(int, figures), ", ".join(id[:20] for id in first)))
+    show()
     show_table(("mode", "nodes", "fewest", "median", "most", "first ids"), rows, "Entries per node")
 
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Protocol
 
-from cptool.cli.console import err, printable
+from cptool.cli.console import err
+from cptool.text import printable
 
 if TYPE_CHECKING:
     from cptool.data.reading.source import Source
@@ -37,9 +38,9 @@ def progress_bar(description: str) -> Iterator[Update]:
         )
 
 
-def rows_with_progress(source: "Source", description: str = "Reading") -> Iterator["Rows"]:
+def rows_with_progress(source: "Source") -> Iterator["Rows"]:
     count = 0
-    with progress_bar(description) as update:
+    with progress_bar("Reading") as update:
         for rows in source.rows():
             count += len(rows)
             update(source.fraction_read, f"{count:,} entries")

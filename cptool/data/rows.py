@@ -108,7 +108,7 @@ def _join_ids(columns: Sequence[pa.Array]) -> pa.Array:
 
 @dataclass
 class Block:
-    """Rows of a table as they were written, and what its columns in use say, with ids per index."""
+    """Rows of a table as they were written, with their parsed ids and times."""
 
     table: pa.RecordBatch
     ids: list[pa.Array]

@@ -87,7 +87,7 @@ class TimeReader:
         for part in (part for part in by_part if part in CLOCK_UNITS):
             seconds = self._amounts(by_part[part], CLOCK_UNITS[part])
             # A zone may take a time of day, such as 00:30+01:00, into the next or the last day.
-            spare = DAY * (is_text(by_part[part].type) and _is_clock(by_part[part]))
+            spare = DAY * (is_text(by_part[part].type) and holds_clocks(by_part[part]))
             _require(~(seconds < -spare) & ~(seconds > DAY + spare), "this is not a time of day")
             time = time + seconds
         return time
@@ -96,7 +96,7 @@ class TimeReader:
         """Numbers of `unit`, or durations and times of day such as 08:30 in seconds."""
         if pa.types.is_duration(column.type):
             return to_numpy(column.cast(pa.duration("us"), safe=False).cast(pa.int64())) / 1e6
-        if not _is_clock(column):
+        if not holds_clocks(column):
             return (
                 self._numbers.read(as_ids(column) if is_extension(column.type) else column) * unit
             )
@@ -135,11 +135,15 @@ class TimeReader:
         return seconds[which]
 
 
-def _is_clock(column: pa.Array) -> bool:
+def holds_clocks(column: pa.Array) -> bool:
+    """Whether it has durations, or times of day such as 08:30."""
+    if pa.types.is_duration(column.type):
+        return True
     return bool(len(column)) and read_clock(id_texts(column[:1])[0]) is not None
 
 
 def _bare(text: str, part: str) -> str:
+    """The number in a part of a date: 3 for "mar", and 05 for "w05"."""
     if part == "month" and len(text) > 2 and (month := month_number(text.rstrip("."))):
         return str(month)
     labelled = re.fullmatch(r"([a-z]+) ?(\d+)", text)
@@ -184,5 +188,5 @@ def format_time(time: float, dates: bool) -> str:
 
 
 def unix_second(number: float) -> float | None:
-    """How many units make a second, if the number could be a Unix time of our age."""
+    """How many units make a second, if the number could be a Unix time from 1979 to 2096."""
     return next((units for units in (1, 1e3, 1e6, 1e9) if 3e8 < number / units < 4e9), None)

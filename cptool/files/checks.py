@@ -16,7 +16,8 @@ _OUR_SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".parquet", ".pq", ".png", ".pdf
 
 
 @contextmanager
-def explained(target: PathLike) -> Iterator[None]:
+def naming_failures(target: PathLike) -> Iterator[None]:
+    """Turn an OSError into a message that names the file which the user asked for."""
     try:
         yield
     except OSError as error:
@@ -55,7 +56,7 @@ def require_same_kind(path: Path, model: bool) -> None:
 
 
 def require_writable(path: Path, model: bool = False) -> None:
-    with explained(path):
+    with naming_failures(path):
         require_same_kind(path, model)
         if is_stream(path):
             return

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from cptool.errors import CptoolError
-from cptool.files.checks import explained
+from cptool.files.checks import naming_failures
 
 
 @contextmanager
@@ -20,7 +20,7 @@ def locked(path: Path, refusal: str | None = None, nests: bool = False) -> Itera
     lock = FileLock(
         target.with_name(f".{target.name}.lock"), blocking=not refusal, is_singleton=nests
     )
-    with explained(path):
+    with naming_failures(path):
         try:
             lock.acquire()
         except Timeout:
@@ -28,6 +28,6 @@ def locked(path: Path, refusal: str | None = None, nests: bool = False) -> Itera
     try:
         yield
     finally:
-        if lock.lock_counter == 1:  # filelock will not take a file that was removed while held
+        if lock.lock_counter == 1:  # safe, as filelock checks that what it locked is still there
             Path(lock.lock_file).unlink(missing_ok=True)
         lock.release()

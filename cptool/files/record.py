@@ -20,7 +20,7 @@ def digest(path: Path) -> str:
 
 
 class Record:
-    """`digests` has what each name may hold: two things while the file is being replaced."""
+    """`digests` has each file's checksum; while the file is being replaced, the old and new."""
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.path = folder, folder / RECORD

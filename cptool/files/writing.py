@@ -10,20 +10,26 @@ from contextvars import ContextVar
 from pathlib import Path
 
 from cptool.errors import CptoolError
-from cptool.files.checks import PathLike, explained, is_stream, require_same_kind, require_writable
+from cptool.files.checks import (
+    PathLike,
+    is_stream,
+    naming_failures,
+    require_same_kind,
+    require_writable,
+)
 from cptool.files.keeping import keep_beside
 from cptool.files.locking import locked
 from cptool.files.record import RECORD, UNSURE, Record, digest
 
 _LONGEST_STEM = 50  # leaves room for a draft's longer name
-_chosen_folder: ContextVar[Path | None] = ContextVar("chosen_folder", default=None)
+_guarded_folder: ContextVar[Path | None] = ContextVar("guarded_folder", default=None)
 
 
 @contextmanager
 def replacing(target: PathLike, model: bool = False) -> Iterator[Path]:
     """Yield a path to write to, and move it over `target` only if the block succeeds."""
-    path, folder = Path(target), _chosen_folder.get()
-    with explained(target):
+    path, folder = Path(target), _guarded_folder.get()
+    with naming_failures(target):
         require_same_kind(path, model)
         if is_stream(path):
             yield path
@@ -61,7 +67,7 @@ def remove_drafts(path: Path) -> None:
 
 
 @contextmanager
-def choosing(
+def replacing_only_own(
     folder: PathLike,
     names: Iterable[str],
     recognised: Callable[[Record], Iterable[str]] = lambda record: (),
@@ -81,15 +87,15 @@ def choosing(
     for name in names:
         require_writable(folder / name)
     if unsure:
-        with explained(folder), locked(record.path):
+        with naming_failures(folder), locked(record.path):
             record = Record(folder)
             record.digests.update({name: {UNSURE} for name in unsure})
             _write(record)
-    token = _chosen_folder.set(folder)
+    token = _guarded_folder.set(folder)
     try:
         yield
     finally:
-        _chosen_folder.reset(token)
+        _guarded_folder.reset(token)
 
 
 def _replace_own(folder: Path, name: str, draft: Path) -> None:

@@ -12,8 +12,8 @@ from cptool.likelihoods.forecast import Forecast
 
 
 @dataclass(kw_only=True)
-class Reported:
-    """What a report needs of any metric. Without an `ideal` value, lower is better."""
+class Measure:
+    """What metrics of readings and of lists share. Without an `ideal` value, lower is better."""
 
     label: str
     ideal: float | None = None
@@ -23,7 +23,7 @@ class Reported:
         return score if self.ideal is None else abs(score - self.ideal)
 
 
-class Metric(Reported, ABC):
+class Metric(Measure, ABC):
     """Measured block by block, so that a test set need not fit in memory."""
 
     @abstractmethod
@@ -50,7 +50,7 @@ class Average(Metric):
         return float((total / count) ** self.power) if count else None
 
 
-def surprise(value: Array, forecast: Forecast) -> Array | None:
+def negative_log_density(value: Array, forecast: Forecast) -> Array | None:
     log_density = forecast.log_density(value)
     return None if log_density is None else -log_density
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from cptool.entries import Array
-from cptool.metrics.pointwise import Reported
+from cptool.metrics.pointwise import Measure
 
 
 @dataclass
-class AtLength(Reported):
+class ListMetric(Measure):
     """The mean of a score for each list, on its first `length` places."""
 
     score: Callable[[Array, Array], Array]

@@ -4,13 +4,20 @@ from typing import Any
 
 from cptool.entries import Array
 from cptool.likelihoods.forecast import Forecast
-from cptool.metrics.pointwise import AUC, Average, Metric, Reported, percent_error, surprise
-from cptool.metrics.ranking import AtLength, ndcg, recall
+from cptool.metrics.pointwise import (
+    AUC,
+    Average,
+    Measure,
+    Metric,
+    negative_log_density,
+    percent_error,
+)
+from cptool.metrics.ranking import ListMetric, ndcg, recall
 
 METRICS: dict[str, Metric] = {
     "rmse": Average(lambda value, forecast: (value - forecast.mean) ** 2, power=0.5, label="RMSE"),
     "mae": Average(lambda value, forecast: abs(value - forecast.mean), label="MAE"),
-    "nll": Average(surprise, label="NLL"),
+    "nll": Average(negative_log_density, label="NLL"),
     "coverage90": Average(
         lambda value, forecast: forecast.covers(value, 0.9), label="90% coverage", ideal=0.9
     ),
@@ -18,10 +25,10 @@ METRICS: dict[str, Metric] = {
     "mape": Average(percent_error, label="MAPE (%)"),
 }
 RANKING_METRICS = {
-    "ndcg10": AtLength(ndcg, 10, label="NDCG@10", ideal=1),
-    "recall20": AtLength(recall, 20, label="Recall@20", ideal=1),
+    "ndcg10": ListMetric(ndcg, 10, label="NDCG@10", ideal=1),
+    "recall20": ListMetric(recall, 20, label="Recall@20", ideal=1),
 }
-ALL_METRICS: dict[str, Reported] = {**METRICS, **RANKING_METRICS}
+ALL_METRICS: dict[str, Measure] = {**METRICS, **RANKING_METRICS}
 
 Scores = dict[str, float | None]
 """None for a metric that does not apply."""

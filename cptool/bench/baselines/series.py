@@ -57,7 +57,7 @@ class LastValue(StreamingMethod):
         return Prediction(mean, None)
 
     def _guess(self, keys: Array) -> Array:
-        """NaN where the last value must do."""
+        """A subclass's own predictions. NaN falls back on the last value."""
         return np.full(len(keys), np.nan)
 
 

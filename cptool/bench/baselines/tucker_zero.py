@@ -7,11 +7,9 @@ from scipy.sparse import csr_array
 
 from cptool.entries import Array, Entries
 from cptool.memory import require_memory
+from cptool.methods.point.cp_als_zero import sweep_until_settled
 from cptool.methods.point.tucker_als import TuckerALS
 from cptool.methods.shared.grouping import distinct_cells
-
-_SWEEPS = 50
-_TOLERANCE = 1e-4
 
 
 class TuckerALSZero(TuckerALS):
@@ -24,18 +22,17 @@ class TuckerALSZero(TuckerALS):
         index, value, _ = distinct_cells(entries)
         factors = [rows[1:, : self.rank] for rows in self.rows]
         unfolded = [_Unfolded(index, value, shape, mode, self.rank) for mode in range(self.order)]
-        squares, previous = float(value @ value), np.inf
-        for _ in range(self.settings.sweeps or _SWEEPS):
+
+        def sweep() -> float:
             for own, tensor in zip(factors, unfolded, strict=True):
                 projected = tensor.times_others(factors)
                 leading = np.linalg.svd(projected, full_matrices=False).U[:, : self.rank]
                 own[:] = np.pad(leading, ((0, 0), (0, self.rank - leading.shape[1])))
             core = self.shared["core"]
             core[:] = (projected.T @ own).reshape(core.shape)
-            error = math.sqrt(max(squares - np.vdot(core, core), 0))
-            if previous - error <= _TOLERANCE * math.sqrt(squares):
-                break
-            previous = error
+            return float(np.vdot(core, core))
+
+        sweep_until_settled(sweep, value, self.settings.sweeps)
 
 
 class _Unfolded:

@@ -16,6 +16,7 @@ from cptool.bench.report.tables import number_text, scale_of
 from cptool.bench.results.runs import points
 from cptool.bench.splits import KINDS
 from cptool.metrics.registry import ALL_METRICS
+from cptool.text import natural_order
 
 SECONDS = "training time (s)"
 COMPARED = ("BS-CP1", "BS-CP2", "POST", "CP-ALS", "Tucker-ALS")
@@ -44,7 +45,7 @@ def _banded(groups: list[tuple[str, pd.DataFrame]], draw: Panel) -> Figure | Non
     figure, bands = style.panels([title for title, _ in groups], len(titles))
     for (_, rows), (band, panels) in zip(groups, bands, strict=True):
         looks = style.looks(rows)
-        for title, axes in zip(sorted(titles, key=views.natural), panels, strict=True):
+        for title, axes in zip(sorted(titles, key=natural_order), panels, strict=True):
             if (results := rows[rows["panel"] == title]).empty:
                 axes.set_axis_off()
                 continue
@@ -207,7 +208,7 @@ def calibration(rows: pd.DataFrame, metric: str) -> Figure | None:
 def bars(rows: pd.DataFrame, metric: str) -> Figure | None:
     if (rows := views.at_usual_rank(rows.dropna(subset="score"))).empty:
         return None
-    cases = sorted(_titled(rows, True).groupby("panel"), key=lambda it: views.natural(it[0]))
+    cases = sorted(_titled(rows, True).groupby("panel"), key=lambda it: natural_order(it[0]))
     lines = [line.split("\n") for line in map(_wrapped, rows["label"])]
     height = 0.7 + max(len(it) for _, it in cases) * (0.07 + 0.12 * max(map(len, lines)))
     width = 2.4 + 0.055 * max(len(line) for label in lines for line in label)
@@ -268,7 +269,7 @@ def _split_rows(kind: str, summary: pd.DataFrame) -> pd.DataFrame:
     return views.usual_rows(summary[summary["split"].str.split(":").str[0] == kind])
 
 
-class Plan(NamedTuple):
+class FigurePlan(NamedTuple):
     """`draw` gives None if the rows hold nothing for it; `needs` then says what they lack."""
 
     draw: Callable[[pd.DataFrame, str], Figure | None]
@@ -279,33 +280,37 @@ class Plan(NamedTuple):
 
 _RANKED, _STREAMING = "a scored run of a method with a rank", "a streaming method"
 FIGURES = {
-    "comparison": Plan(
+    "comparison": FigurePlan(
         comparison,
         "Test {} of BS-CP1 and BS-CP2 beside POST, CP-ALS and Tucker-ALS",
         "bscp1 or bscp2, and post, cp-als or tucker-als",
     ),
-    "{}-by-rank": Plan(score_by_rank, "Test {} by method and rank", "a scored run"),
-    "streaming-{}": Plan(bars, "Test {} of the streaming methods", _STREAMING, _streaming_rows),
-    "time-by-rank": Plan(time_by_rank, "Training time against rank", _RANKED, _every_share),
-    "time-by-nodes": Plan(
+    "{}-by-rank": FigurePlan(score_by_rank, "Test {} by method and rank", "a scored run"),
+    "streaming-{}": FigurePlan(
+        bars, "Test {} of the streaming methods", _STREAMING, _streaming_rows
+    ),
+    "time-by-rank": FigurePlan(time_by_rank, "Training time against rank", _RANKED, _every_share),
+    "time-by-nodes": FigurePlan(
         lambda rows, _: _against_nodes(_timed(rows), SECONDS),
         "Training time against quadrature nodes",
         "bscp2",
         _every_node_count,
     ),
-    "{}-by-nodes": Plan(
+    "{}-by-nodes": FigurePlan(
         lambda rows, metric: _against_nodes(rows, _axis_name(metric)),
         "Test {} against quadrature nodes",
         "bscp2",
         _every_node_count,
     ),
-    "{}-by-time": Plan(score_by_time, "Test {} against training time", "a scored run"),
-    "rmse-by-entries": Plan(
+    "{}-by-time": FigurePlan(score_by_time, "Test {} against training time", "a scored run"),
+    "rmse-by-entries": FigurePlan(
         learning_curves, "Test RMSE against entries seen", f"{_STREAMING} on a random split"
     ),
-    "calibration": Plan(calibration, "Coverage of predictive intervals", "a method with variances"),
+    "calibration": FigurePlan(
+        calibration, "Coverage of predictive intervals", "a method with variances"
+    ),
     **{
-        f"{kind}-split-{{}}": Plan(
+        f"{kind}-split-{{}}": FigurePlan(
             bars, f"Test {{}}: {kind} split", rows=partial(_split_rows, kind)
         )
         for kind in KINDS

@@ -11,10 +11,11 @@ from cptool.bench.report.tables import best, result_text
 from cptool.metrics.registry import ALL_METRICS
 
 MOST_LINES = 4
+_TIERS = ("baseline", "of cptool's own", "of the methods that you named")
 
 
 def winners(summary: pd.DataFrame, wanted: Sequence[str]) -> list[str]:
-    """The best method on each data set and split, beside the best of the other kind."""
+    """The best method on each data set and split, beside the best of another `tier`."""
     rows = views.usual_rows(summary[summary["repeats"] > 0])
     cases = sorted(rows.groupby(["split", "dataset"]), key=lambda it: it[0][0] != "random")
     lines = []
@@ -25,10 +26,7 @@ def winners(summary: pd.DataFrame, wanted: Sequence[str]) -> list[str]:
         line = f"{dataset}, {views.split_text(split)}: "
         line += f"the best {ALL_METRICS[metric].label} is {result_text(first)}."
         if rival := best(results[results["method"].map(tier) != tier(first.method)]):
-            kind = ("baseline", "of cptool's own", "of the methods that you named")[
-                tier(rival.method)
-            ]
-            line += f" The best {kind} scores {result_text(rival)}."
+            line += f" The best {_TIERS[tier(rival.method)]} scores {result_text(rival)}."
         lines.append(line)
     if len(cases) > len(lines):
         lines.append("The other data sets and splits are in the tables below.")

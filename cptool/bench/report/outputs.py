@@ -1,7 +1,6 @@
 """Every file that is computed from a folder's runs."""
 
 import logging
-import warnings
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -13,11 +12,11 @@ from cptool.bench.report import findings, markup, tables, views
 from cptool.bench.report.claims import claims_table
 from cptool.bench.report.markup import ReportTable
 from cptool.bench.report.statistics import labelled, summarise, t_tests
-from cptool.bench.report.views import Choice
+from cptool.bench.report.views import Selection
 from cptool.bench.results.provenance import PROVENANCE_FILE, read_provenance
 from cptool.bench.results.runs import CURVES, RUNS_FILE, read_runs, write_csv
 from cptool.errors import CptoolError
-from cptool.files import choosing, replacing
+from cptool.files import replacing, replacing_only_own
 from cptool.files.record import Record
 from cptool.metrics.registry import ALL_METRICS
 
@@ -30,7 +29,7 @@ STATISTICS = [
         for to in ("md", "tex")
     ),
 ]
-EVERYTHING = Choice()
+EVERYTHING = Selection()
 
 logger = logging.getLogger("cptool")
 
@@ -45,7 +44,7 @@ class Report(NamedTuple):
 
 
 def derived_files() -> list[str]:
-    """Each by name, as the folder may hold the user's own tables and figures too."""
+    """All that a report may write, one by one, since the folder may hold the user's files too."""
     from cptool.bench.report.figures import FIGURES
 
     names = dict.fromkeys(name.format(metric) for name in FIGURES for metric in ALL_METRICS)
@@ -53,7 +52,7 @@ def derived_files() -> list[str]:
 
 
 def results_folder(folder: Path, names: list[str]) -> AbstractContextManager[None]:
-    """The rule of `choosing`. Runs may be edited, and a folder of them may lack its record."""
+    """`replacing_only_own`, but an edited runs.csv or a folder with no record counts as ours."""
 
     def recognised(record: Record) -> list[str]:
         described = read_provenance(folder) is not None
@@ -63,24 +62,26 @@ def results_folder(folder: Path, names: list[str]) -> AbstractContextManager[Non
         unrecorded = described and RUNS_FILE not in record.digests
         return [RUNS_FILE, PROVENANCE_FILE, *(derived_files() if unrecorded else ())]
 
-    return choosing(folder, names, recognised)
+    return replacing_only_own(folder, names, recognised)
 
 
-def write_statistics(folder: Path, choice: Choice = EVERYTHING, out: Path | None = None) -> Report:
+def write_statistics(
+    folder: Path, selection: Selection = EVERYTHING, out: Path | None = None
+) -> Report:
     """Write the tables of what is chosen. The two CSV files and the claims cover all the runs."""
     if (runs := read_runs(folder)).empty:
         raise CptoolError(f"{folder / RUNS_FILE} has no runs yet; add some with cptool bench")
     runs, out = labelled(runs), out or folder
-    chosen = choice.of(runs)
-    summary, tests = summarise(runs), t_tests(runs, choice.metrics)
+    chosen = selection.of(runs)
+    summary, tests = summarise(runs), t_tests(runs, selection.metrics)
     write_csv(summary.drop(columns=["variant", "label", *CURVES]), out / "summary.csv")
     write_csv(tests, out / "ttests.csv")
     if (claims := claims_table(summary)).rows:
         _write_text(markup.markdown([claims]), out / "tables" / "claims.md")
 
-    if choice.narrows:
-        summary, tests = summarise(chosen), t_tests(chosen, choice.metrics)
-    scores = tables.score_tables(summary, choice.metrics)
+    if selection.narrows:
+        summary, tests = summarise(chosen), t_tests(chosen, selection.metrics)
+    scores = tables.score_tables(summary, selection.metrics)
     published = tables.published_table(summary)
     files = {**scores, "ttests": tables.t_test_tables(tests), "published": [published]}
     for name in ALL_METRICS.keys() - scores.keys():  # no table may fall behind the runs
@@ -95,21 +96,23 @@ def write_statistics(folder: Path, choice: Choice = EVERYTHING, out: Path | None
     return Report(summary, every_score, published, files["ttests"], claims, failures)
 
 
-def write_report(folder: Path, choice: Choice = EVERYTHING, out: Path | None = None) -> list[Path]:
+def write_report(
+    folder: Path, selection: Selection = EVERYTHING, out: Path | None = None
+) -> list[Path]:
     """Write the statistics, each figure that the runs allow, and the page. Return the figures."""
     with results_folder(out or folder, derived_files()):
-        return _write_report(folder, choice, out or folder)
+        return _write_report(folder, selection, out or folder)
 
 
-def _write_report(folder: Path, choice: Choice, out: Path) -> list[Path]:
+def _write_report(folder: Path, selection: Selection, out: Path) -> list[Path]:
     from cptool.bench.report import page
 
-    report = write_statistics(folder, choice, out)
-    drawn = _write_figures(report.summary, choice.metrics, out / "figures")
+    report = write_statistics(folder, selection, out)
+    drawn = _write_figures(report.summary, selection.metrics, out / "figures")
     found = [
-        *findings.winners(report.summary, choice.metrics),
+        *findings.winners(report.summary, selection.metrics),
         *findings.beside_published(report.published),
-        *([] if choice.narrows else findings.on_the_paper(report.summary, report.claims)),
+        *([] if selection.narrows else findings.on_the_paper(report.summary, report.claims)),
         *findings.failures(report.summary),
     ]
     details = [report.claims, report.published, *report.tests, report.failures]
@@ -120,13 +123,11 @@ def _write_report(folder: Path, choice: Choice, out: Path) -> list[Path]:
 
 def _write_figures(summary: pd.DataFrame, metrics: Sequence[str], folder: Path) -> dict[str, Path]:
     """The PNG files by their captions."""
-    import matplotlib
-
     from cptool.bench.report import figures, style
+    from cptool.plotting import styled
 
     drawn = {}
-    with matplotlib.rc_context(style.RC), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+    with styled(style.RC):
         for name, plan in figures.FIGURES.items():
             rows = plan.rows(summary)
             metric = views.metrics_of(rows, metrics)[0]

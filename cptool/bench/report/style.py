@@ -17,21 +17,15 @@ from cptool.entries import Array
 from cptool.text import printable
 
 RC: dict[Any, Any] = {
-    "font.size": 8,
-    "axes.titlesize": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
     "axes.grid": True,
     "axes.axisbelow": True,
     "axes.formatter.useoffset": False,
     "grid.color": "0.92",
-    "legend.frameon": False,
     "legend.handlelength": 3,
     "lines.linewidth": 1.2,
     "lines.markersize": 4.5,
     "savefig.dpi": 200,
     "pdf.fonttype": 42,  # journals refuse Type 3 fonts
-    "text.parse_math": False,  # a data set may be called $x$
 }
 
 # Okabe and Ito's colours and some of Paul Tol's. A method's marker is its own, so colour is never

@@ -1,6 +1,5 @@
 """Which rows, and which metric, each table and figure shows of a folder's experiments."""
 
-import re
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -10,11 +9,12 @@ from cptool.bench.contenders import BUILT_IN
 from cptool.errors import CptoolError
 from cptool.methods.settings import Settings
 from cptool.metrics.registry import ALL_METRICS, RANKING_METRICS
+from cptool.text import natural_order
 
 USUAL_METRICS = ("rmse", *RANKING_METRICS)
 
 
-class Choice(NamedTuple):
+class Selection(NamedTuple):
     """What the user wants to see. An empty list means all, or the usual metrics."""
 
     datasets: Sequence[str] = ()
@@ -39,8 +39,8 @@ class Choice(NamedTuple):
         for column, wanted in zip(("dataset", "method", "rank"), self, strict=False):
             there = [int(it) if column == "rank" else it for it in runs[column].dropna().unique()]
             if absent := [value for value in wanted if value not in there]:
-                offer = ", ".join(map(str, sorted(there))) or "none"
-                raise CptoolError(f"no run has the {column} {absent[0]}; the folder has {offer}")
+                held = ", ".join(map(str, sorted(there))) or "none"
+                raise CptoolError(f"no run has the {column} {absent[0]}; the folder has {held}")
             if wanted:
                 kept = kept[kept[column].isin(wanted) | kept[column].isna()]
         if kept.empty:
@@ -114,14 +114,9 @@ def is_streaming(rows: pd.DataFrame) -> pd.Series:
 def in_method_order(labels: Iterable[str]) -> list[str]:
     """Distinct labels: the user's own methods, then ours, then the baselines."""
     places = {name: place for place, name in enumerate(BUILT_IN)}
-    return sorted(set(labels), key=lambda it: (places.get(it.split(" (")[0], -1), natural(it)))
-
-
-def natural(text: str) -> list[Any]:
-    """A key by which rank 3 comes before rank 10."""
-    words: list[Any] = re.split(r"(\d+(?:\.\d+)?)", text)
-    words[1::2] = map(float, words[1::2])
-    return [words, text]
+    return sorted(
+        set(labels), key=lambda it: (places.get(it.split(" (")[0], -1), natural_order(it))
+    )
 
 
 def rank_text(rows: pd.DataFrame) -> str:

@@ -48,7 +48,7 @@ def read_runs(folder: Path) -> pd.DataFrame:
         if missing := [name for name in REQUIRED if name not in text]:
             raise ValueError(f"it has no column {', '.join(missing)}")
         runs = text.reindex(columns=COLUMNS, fill_value="")
-        if "outliers" not in text:  # from before methods chose, when that was the default's name
+        if "outliers" not in text:  # version 0.1.0 called the default noise "gaussian"
             runs["noise"] = runs["noise"].replace("gaussian", "auto")
         for name in _NUMBERS:
             runs[name] = np.array([float(cell or "nan") for cell in runs[name]])

@@ -71,7 +71,7 @@ class Store:
         stamp = time.strftime("%Y%m%d-%H%M%S-")
         archive = _stale_folder(self.folder)
         archive /= Path(tempfile.mkdtemp(prefix=stamp, dir=archive)).name
-        with files.choosing(archive, []):  # which keeps it out of the folder's own record
+        with files.replacing_only_own(archive, []):  # which keeps it out of the folder's own record
             _write_runs(stale, archive)
         with suppress(FileNotFoundError):
             shutil.copy(self.folder / PROVENANCE_FILE, archive)

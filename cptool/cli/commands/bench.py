@@ -1,23 +1,22 @@
 """`cptool bench`."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from cptool.cli.commands.plot import Metrics
-from cptool.cli.console import out as terminal
-from cptool.cli.console import printable, remark, show_table
-from cptool.cli.model_options import parse_rank, with_settings
+from cptool.cli.console import remark, show, show_table
+from cptool.cli.options.model import parse_rank, with_settings
+from cptool.cli.options.parsing import option_in
+from cptool.cli.options.source import ColumnOptions, DataOptions
 from cptool.cli.progress import progress_bar
-from cptool.cli.source_options import ColumnOptions, DataOptions
 from cptool.errors import CptoolError
 from cptool.methods.settings import VARIED
 
-
-def _option(flag: str, metavar: str, text: str) -> Any:
-    return typer.Option(flag, metavar=metavar, help=text, rich_help_panel="Grid")
+_option = partial(option_in, "Grid")
 
 
 @dataclass(kw_only=True)
@@ -27,28 +26,30 @@ class GridOptions:
 
     methods: Annotated[
         list[str] | None,
-        _option("--method", "M...", "Names, or module:Class for your own. Default: all."),
+        _option("Names, or module:Class for your own. Default: all.", "M...", "--method"),
     ] = None
-    rank: Annotated[list[str] | None, _option("--rank", "R|auto...", "Default: 3.")] = None
+    rank: Annotated[list[str] | None, _option("Default: 3.", "R|auto...", "--rank")] = None
     sets: Annotated[
         list[str] | None,
-        _option("--set", "METHOD.NAME=VALUE...", "For one method, as in cp-als.ridge=0.1,1,10."),
+        _option("For one method, as in cp-als.ridge=0.1,1,10.", "METHOD.NAME=VALUE...", "--set"),
     ] = None
     test_ratios: Annotated[
         list[float] | None,
-        _option("--test-ratio", "X...", "Default: the data set's own, or 0.2 of a file."),
+        _option("Default: the data set's own, or 0.2 of a file.", "X...", "--test-ratio"),
     ] = None
     splits: Annotated[
         list[str] | None,
         _option(
-            "--split",
-            "KIND...",
             "random (the default), time, published[:NAME], outage[:STEPS], rolling[:STEPS] "
             "or ranking[:LEAST].",
+            "KIND...",
+            "--split",
         ),
     ] = None
-    repeats: Annotated[int, _option("--repeats", "N", "Each has its own split and start.")] = 5
-    seed: Annotated[int, _option("--seed", "N", "Repeat r uses this seed plus r.")] = 0
+    repeats: Annotated[
+        int, _option("Each has its own split and start. Default: 5.", "N", "--repeats")
+    ] = 5
+    seed: Annotated[int, _option("Repeat r uses this seed plus r. Default: 0.", "N", "--seed")] = 0
 
 
 def bench(
@@ -82,12 +83,12 @@ def bench(
     """Compare methods on the same splits. Run again, it does only the missing trials."""
     from cptool.bench.datasets import load_datasets
     from cptool.bench.grid import Grid
-    from cptool.bench.report.views import Choice
+    from cptool.bench.report.views import Selection
     from cptool.bench.runner import run_bench
 
     if test and grid.splits:
         raise CptoolError("give --test or --split, not both")
-    (choice := Choice(metrics=metric or ())).check()
+    (selection := Selection(metrics=metric or ())).check()
     given = {name: value for name, value in vars(grid).items() if value is not None}
     given |= {"rank": list(map(parse_rank, grid.rank))} if grid.rank else {}
     plan = Grid({name: given.pop(name) for name in VARIED if name in given}, **given)
@@ -99,11 +100,11 @@ def bench(
         def advance(done: int, total: int) -> None:
             update(done / total, f"{done:,} of {total:,} trials")
 
-        report = run_bench(plan, datasets, out, jobs, scheduler, afresh, advance, choice)
+        report = run_bench(plan, datasets, out, jobs, scheduler, afresh, advance, selection)
     for table in [*report.scores, report.published, report.failures]:
         if table.rows:
-            terminal.print(printable(table.title))
+            show(table.title)
             show_table(table.header, table.rows)
     if report.published.rows:
-        terminal.print(f"Their sources and protocols are in {printable(out)}/tables/published.md")
+        show(f"Their sources and protocols are in {out}/tables/published.md")
     remark(f"Runs, summary, t-tests and tables are in {out}. For figures: cptool plot {out}")

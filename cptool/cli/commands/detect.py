@@ -5,10 +5,9 @@ from typing import Annotated
 
 import typer
 
-from cptool.cli.model_options import Again, FitOptions, Out, Sources
-from cptool.cli.outputs import check_names
+from cptool.cli.options.model import Again, FitOptions, Out, Sources
+from cptool.cli.options.source import ColumnOptions, DataOptions
 from cptool.cli.progress import progress_bar
-from cptool.cli.source_options import ColumnOptions, DataOptions
 
 
 def detect(
@@ -28,20 +27,19 @@ def detect(
     data: DataOptions,
 ) -> None:
     """List spikes, shifts and stuck readings, most surprising first."""
-    from cptool.data.reading.source import open_source
     from cptool.data.writing.tables import check_suffix, is_parquet, write_table
     from cptool.model.faults.detecting import Detection
     from cptool.model.history.inputs import all_rows
 
     spec = model.spec(columns.log)
-    check_names(sources, data, out, figure)
+    data.check_outputs(sources, out, figure)
     check_suffix(out)
     if figure:
         from cptool.model.faults.figures import draw_events
         from cptool.plotting import require_picture_suffix
 
         require_picture_suffix(figure)
-    source = open_source(sources, columns.columns(), data.data_dir, data.mirror)
+    source = data.open(sources, columns.columns())
     with progress_bar("Detecting") as update:
         update(None, "fitting")
         found = Detection(all_rows(source.inputs(), again), source.schema, spec, top)

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cptool.cli.console import out, printable, remark
+from cptool.cli.console import remark, show
+from cptool.cli.options.source import DataOptions
 from cptool.cli.progress import progress_bar
-from cptool.cli.source_options import DataOptions
 from cptool.errors import CptoolError
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def for_each_dataset(names: list[str] | None, action: Callable[["NamedDataset"],
     failed = []
     for dataset in [named_dataset(name) for name in names or ()] or paper_datasets():
         try:
-            out.print(printable(f"{dataset.name}: {action(dataset)}"), soft_wrap=True)
+            show(f"{dataset.name}: {action(dataset)}")
         except CptoolError as error:
             remark(f"Error: {error}")
             failed.append(dataset.name)

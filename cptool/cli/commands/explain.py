@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cptool.cli.console import show_table
-from cptool.cli.model_options import Level, ModelPath, OwnMethod, parse_ids
+from cptool.cli.options.model import Level, ModelPath, OwnMethod, parse_ids
 
 if TYPE_CHECKING:
     from cptool.model.factors.explaining import Explanation
@@ -49,5 +49,5 @@ def _show(explanation: "Explanation") -> None:
     rows = []
     for node in explanation.nodes:
         nearest = ", ".join(f"{label} ({gap:.2g})" for label, gap in node.neighbours.items())
-        rows.append((node.mode, node.id, f"{node.entries:,}", nearest))
+        rows.append((node.mode, node.id, node.entries, nearest))
     show_table(("mode", "id", "entries", "nearest (typical gap in prediction)"), rows, "Evidence")

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from cptool.cli.console import printable
-from cptool.cli.model_options import ModelPath, OwnMethod
+from cptool.cli.console import show
+from cptool.cli.options.model import ModelPath, OwnMethod
 
 
 def export(
@@ -22,7 +22,6 @@ def export(
     from cptool.model.factors import exporting
     from cptool.model.storage import load_model
 
-    for path in exporting.export(
-        load_model(model, method), out, ".parquet" if parquet else ".csv", times
-    ):
-        print(printable(path))
+    suffix = ".parquet" if parquet else ".csv"
+    for path in exporting.export(load_model(model, method), out, suffix, times):
+        show(path)

@@ -1,7 +1,7 @@
 """`cptool fit`."""
 
-from cptool.cli.model_options import Again, FeatureFiles, FitOptions, Save, ScoreOptions, Sources
-from cptool.cli.source_options import ColumnOptions, DataOptions
+from cptool.cli.options.model import Again, FeatureFiles, FitOptions, Save, ScoreOptions, Sources
+from cptool.cli.options.source import ColumnOptions, DataOptions
 
 
 def fit(
@@ -16,13 +16,14 @@ def fit(
     data: DataOptions,
 ) -> None:
     """Fit data at rest, sweeping until converged. The default method is bscp-fit."""
-    from cptool.cli.learning import conclude, fit_source, open_test, read_features
-    from cptool.data.reading.source import open_source
+    from cptool.cli.learning import fit_source, open_test, read_features, score_save_and_report
     from cptool.model.storage import claimed
 
     spec = model.spec(columns.log)
     with claimed(save):
-        source = open_source(sources, columns.columns(), data.data_dir, data.mirror)
+        source = data.open(sources, columns.columns())
         test = open_test(score, source.schema, columns, data)
         tables = read_features(features, source.schema, columns, data)
-        conclude(fit_source(source, spec, again, score.holdout, tables), test, save, score.json)
+        score_save_and_report(
+            fit_source(source, spec, again, score.holdout, tables), test, save, score.json
+        )

@@ -1,13 +1,14 @@
 """`cptool fold-in`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from cptool.cli.console import remark
-from cptool.cli.model_options import FeatureFiles, ModelPath, OwnMethod
-from cptool.cli.source_options import DataOptions, FormatOptions
+from cptool.cli.options.model import FeatureFiles, ModelPath, OwnMethod
+from cptool.cli.options.source import DataOptions, FormatOptions
 
 
 def fold_in(
@@ -30,10 +31,7 @@ def fold_in(
     data: DataOptions,
 ) -> None:
     """Add new nodes, such as new users, and leave all others as they are."""
-    from dataclasses import replace
-
     from cptool.cli.learning import read_features
-    from cptool.data.reading.source import open_source
     from cptool.model.queries.naming import find_mode
     from cptool.model.storage import claimed, load_model, save_model
     from cptool.model.training import folding
@@ -45,7 +43,7 @@ def fold_in(
         rows, tables = None, read_features(features, schema, reading, data)
         if source is not None:
             columns = schema.columns(reading.columns())
-            opened = open_source(source, columns, data.data_dir, data.mirror)
+            opened = data.open(source, columns)
             rows = folding.with_variables(loaded, opened.all_rows(), schema)
         folded = folding.fold_in(loaded, rows, number, solver, tables)
         save_model(loaded, save)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from cptool.cli.model_options import Level, ModelPath, Out, OwnMethod, Show, parse_ids
+from cptool.cli.options.model import Level, ModelPath, Out, OwnMethod, Show, parse_ids
 from cptool.files import check_outputs
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from cptool.cli.console import remark
-from cptool.cli.model_options import ModelPath, OwnMethod, parse_ids
+from cptool.cli.options.model import ModelPath, OwnMethod, parse_ids
 from cptool.errors import CptoolError
 
 

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from cptool.cli.model_options import (
+from cptool.cli.options.model import (
     Again,
     FitOptions,
     Level,
@@ -20,8 +20,7 @@ from cptool.cli.model_options import (
     Sources,
     parse_ids,
 )
-from cptool.cli.outputs import check_names
-from cptool.cli.source_options import ColumnOptions, DataOptions
+from cptool.cli.options.source import ColumnOptions, DataOptions
 from cptool.errors import CptoolError
 
 
@@ -45,7 +44,7 @@ def impute(
 ) -> None:
     """Fit a table and write it back with its gaps filled, and bounds for each."""
     from cptool.cli.learning import fit_source
-    from cptool.data.reading.source import Source, open_source
+    from cptool.data.reading.source import Source
     from cptool.data.writing.tables import is_parquet, write_table
     from cptool.likelihoods.forecast import check_level
     from cptool.model.series.absent_rows import with_absent_rows
@@ -54,7 +53,7 @@ def impute(
 
     spec, chosen, series = model.spec(columns.log), parse_ids(show), None
     check_level(level)
-    check_names(sources, data, out, figure, save=save)
+    data.check_outputs(sources, out, figure, save=save)
     if figure:
         from cptool.model.series.impute_figure import ImputeFigure
 
@@ -73,7 +72,7 @@ def impute(
         yield from imputer.tables(series.watching(fitted, blocks) if series else blocks)
 
     with claimed(save), _readable_twice(sources) as files:
-        source = open_source(files, columns.columns(), data.data_dir, data.mirror)
+        source = data.open(files, columns.columns())
         if source.schema.events:
             raise CptoolError("a log of events has no values to fill in; name some with --value")
         if (add_rows or figure) and not source.schema.time:

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cptool.cli.console import out, remark, show_table
-from cptool.cli.facts import show_facts
-from cptool.cli.model_options import OwnMethod
+from cptool.cli.console import remark, show, show_facts, show_table
+from cptool.cli.options.model import OwnMethod
+from cptool.cli.options.source import DataOptions, TableOptions
 from cptool.cli.progress import rows_with_progress
-from cptool.cli.source_options import DataOptions, TableOptions
+from cptool.files import is_model_file
 
 if TYPE_CHECKING:
     from cptool.data.reading.summary import Summary
@@ -31,8 +31,8 @@ def info(
 ) -> None:
     """Describe data or a saved model."""
     if not sources:
-        _show_offer(data)
-    elif len(sources) == 1 and _is_model(Path(sources[0])):
+        _show_datasets_and_methods(data)
+    elif len(sources) == 1 and is_model_file(sources[0]):
         from cptool.cli.model_summary import show_model
 
         show_model(Path(sources[0]), method)
@@ -40,13 +40,7 @@ def info(
         _show_source(sources, columns, data)
 
 
-def _is_model(path: Path) -> bool:
-    from cptool.files import is_model_file
-
-    return is_model_file(path)
-
-
-def _show_offer(data: DataOptions) -> None:
+def _show_datasets_and_methods(data: DataOptions) -> None:
     from cptool.data.datasets.catalogue import catalogue, data_folder
     from cptool.methods.registry import METHODS
 
@@ -55,17 +49,16 @@ def _show_offer(data: DataOptions) -> None:
         state = "built in" if dataset.built_in else "to download"
         state = "prepared" if dataset.path(data.data_dir).exists() else state
         shape = "x".join(map(str, dataset.shape))
-        rows.append((name, shape, f"{dataset.entries:,}", state, dataset.summary))
+        rows.append((name, shape, dataset.entries, state, dataset.summary))
     title = f"Data sets, kept in {data_folder(data.data_dir)}"
     show_table(("name", "shape", "entries", "state", "what"), rows, title)
     show_table(("name", "what"), ((name, it.summary) for name, it in METHODS.items()), "Methods")
 
 
 def _show_source(sources: list[str], columns: TableOptions, data: DataOptions) -> None:
-    from cptool.data.reading.source import open_source
     from cptool.data.reading.summary import Summary
 
-    source = open_source(sources, columns.columns(), data.data_dir, data.mirror)
+    source = data.open(sources, columns.columns())
     summary = Summary(source.schema)
     for rows in rows_with_progress(source):
         summary.add(rows)
@@ -98,18 +91,14 @@ def _show_modes(summary: "Summary") -> None:
     from cptool.data.reading.summary import FEW
 
     header = ("mode", "nodes", "fewest", "median", "most", f"under {FEW}", "first ids")
-    rows = [
-        (name, *(f"{count:,}" for count in counts), ", ".join(id[:20] for id in first_ids))
-        for name, *counts, first_ids in summary.modes()
-    ]
-    out.print()
+    rows = [(*figures, ", ".join(id[:20] for id in ids)) for *figures, ids in summary.modes()]
+    show()
     show_table(header, rows, "Nodes, and the entries that each has")
 
 
 def _show_values(summary: "Summary") -> None:
     spreads = summary.spreads()
-    rows = [(name, f"{count:,}", *figures) for name, count, *figures in spreads]
-    show_table(("column", "entries", "least", "mean", "greatest"), rows, "Values")
+    show_table(("column", "entries", "least", "mean", "greatest"), spreads, "Values")
     if min(spread.least for spread in spreads) == max(spread.greatest for spread in spreads):
         log = spreads[0].least == 1
         rule = (

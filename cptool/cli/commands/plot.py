@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from cptool.cli import console
+from cptool.cli.console import show
 
 
 def _only(metavar: str, what: str) -> Any:
@@ -33,8 +33,8 @@ def plot(
 ) -> None:
     """Draw a benchmark's figures as PNG and PDF, and write its tables and report.html."""
     from cptool.bench.report.outputs import PAGE, write_report
-    from cptool.bench.report.views import Choice
+    from cptool.bench.report.views import Selection
 
-    choice = Choice(dataset or (), method or (), rank or (), metric or ())
-    for path in [*write_report(folder, choice, out), (out or folder) / PAGE]:
-        console.out.print(console.printable(path), soft_wrap=True)
+    selection = Selection(dataset or (), method or (), rank or (), metric or ())
+    for path in [*write_report(folder, selection, out), (out or folder) / PAGE]:
+        show(path)

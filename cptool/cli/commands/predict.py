@@ -4,9 +4,8 @@ from typing import Annotated
 
 import typer
 
-from cptool.cli.model_options import Level, ModelPath, Out, OwnMethod
-from cptool.cli.outputs import check_names
-from cptool.cli.source_options import DataOptions, FormatOptions
+from cptool.cli.options.model import Level, ModelPath, Out, OwnMethod
+from cptool.cli.options.source import DataOptions, FormatOptions
 
 
 def predict(
@@ -27,13 +26,12 @@ def predict(
     data: DataOptions,
 ) -> None:
     """Predict cells, each with a deviation and an interval."""
-    from cptool.data.reading.source import open_source
     from cptool.data.writing.tables import write_table
     from cptool.model.queries.predicting import predict_table
     from cptool.model.storage import load_model
 
-    check_names([model, queries], data, out)
+    data.check_outputs([model, queries], out)
     loaded = load_model(model, method)
     columns = loaded.schema.columns(reading.columns())
-    source = open_source(queries, columns, data.data_dir, data.mirror)
+    source = data.open(queries, columns)
     write_table(predict_table(loaded, source.tables(), level), out)

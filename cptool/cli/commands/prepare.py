@@ -5,11 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cptool.cli import console
 from cptool.cli.commands.download import fetch, for_each_dataset
-from cptool.cli.outputs import check_names
+from cptool.cli.console import show
+from cptool.cli.options.source import DataOptions, TableOptions
 from cptool.cli.progress import progress_bar, rows_with_progress
-from cptool.cli.source_options import DataOptions, TableOptions
 from cptool.errors import CptoolError
 
 if TYPE_CHECKING:
@@ -55,13 +54,11 @@ def _prepare_dataset(dataset: "NamedDataset", data: DataOptions) -> str:
 
 
 def _prepare_files(names: list[str], out: Path, columns: TableOptions, data: DataOptions) -> None:
-    from cptool.data.reading.source import open_source
     from cptool.data.writing.entry_list import write_entry_list
 
     if out.suffix.lower() not in (".parquet", ".pq"):
         raise CptoolError(f"an entry list is Parquet; name it {out.with_suffix('.parquet')}")
-    check_names(names, data, out)
-    source = open_source(names, columns.columns(), data.data_dir, data.mirror, by_time=True)
+    data.check_outputs(names, out)
+    source = data.open(names, columns.columns(), by_time=True)
     entries, skipped = write_entry_list(rows_with_progress(source), source.schema, out)
-    summary = f"{entries:,} entries in {out}; {skipped:,} missing values skipped"
-    console.out.print(console.printable(summary), soft_wrap=True)
+    show(f"{entries:,} entries in {out}; {skipped:,} missing values skipped")

@@ -6,9 +6,8 @@ from typing import Annotated, Any
 import typer
 
 from cptool.cli.lists import Labels, Top, show_lists
-from cptool.cli.model_options import Level, ModelPath, Out, OwnMethod, parse_ids
-from cptool.cli.outputs import check_names
-from cptool.cli.source_options import DataOptions, FormatOptions
+from cptool.cli.options.model import Level, ModelPath, Out, OwnMethod, parse_ids
+from cptool.cli.options.source import DataOptions, FormatOptions
 
 
 def recommend(
@@ -52,20 +51,18 @@ def recommend(
 ) -> None:
     """List the best nodes of one mode, with error bars."""
     from cptool.data.columns import Schema
-    from cptool.data.reading.keyed import KeyedReader
-    from cptool.data.reading.source import open_source
     from cptool.model.queries.recommending import Ranking, Recommender
     from cptool.model.storage import load_model
 
     def excluded(schema: Schema) -> Iterator[Any]:
         columns = schema.columns(reading.columns())
-        for block in open_source(str(exclude), columns, data.data_dir, data.mirror).tables():
+        for block in data.open(str(exclude), columns).tables():
             yield block.ids
 
-    check_names([model, exclude, among, labels], data, out)
+    data.check_outputs([model, exclude, among, labels], out)
     ranking, read = Ranking(top, by, level), excluded if exclude else None
     loaded = load_model(model, method)
-    reader = KeyedReader(loaded.encoder.modes, reading.columns(), data.data_dir, data.mirror)
+    reader = data.keyed_reader(loaded.encoder.modes, reading.columns())
     ids = parse_ids(given)
     recommender = Recommender(loaded, mode, ids, each, read, exclude_by, among, labels, reader)
     show_lists(recommender.tables(ranking), out, many=bool(each))

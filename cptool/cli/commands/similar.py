@@ -5,9 +5,8 @@ from typing import Annotated
 import typer
 
 from cptool.cli.lists import Labels, Top, show_lists
-from cptool.cli.model_options import ModelPath, Out, OwnMethod, parse_ids
-from cptool.cli.outputs import check_names
-from cptool.cli.source_options import DataOptions, FormatOptions
+from cptool.cli.options.model import ModelPath, Out, OwnMethod, parse_ids
+from cptool.cli.options.source import DataOptions, FormatOptions
 
 
 def similar(
@@ -24,11 +23,10 @@ def similar(
     data: DataOptions,
 ) -> None:
     """List the ids that are most like a given one."""
-    from cptool.data.reading.keyed import KeyedReader
     from cptool.model.queries.similar import similar as neighbours
     from cptool.model.storage import load_model
 
-    check_names([model, labels], data, out)
+    data.check_outputs([model, labels], out)
     loaded = load_model(model, method)
-    reader = KeyedReader(loaded.encoder.modes, reading.columns(), data.data_dir, data.mirror)
+    reader = data.keyed_reader(loaded.encoder.modes, reading.columns())
     show_lists(neighbours(loaded, parse_ids(given), top, labels, reader), out)

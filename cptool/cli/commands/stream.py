@@ -10,10 +10,10 @@ import typer
 
 from cptool.cli.alerting import AlertOptions, alerting
 from cptool.cli.console import remark
-from cptool.cli.model_options import Again, FeatureFiles, ModelOptions, Save, ScoreOptions, Sources
+from cptool.cli.options.model import Again, FeatureFiles, ModelOptions, Save, ScoreOptions, Sources
+from cptool.cli.options.source import ColumnOptions, DataOptions
 from cptool.cli.progress import progress_bar
 from cptool.cli.signals import ENDINGS, handling
-from cptool.cli.source_options import ColumnOptions, DataOptions
 from cptool.errors import CptoolError
 from cptool.methods.registry import DEFAULT_STREAM
 
@@ -44,8 +44,7 @@ def stream(
     data: DataOptions,
 ) -> None:
     """Learn from each entry once, in flat memory. The default method is bscp-plus."""
-    from cptool.cli.learning import conclude, open_test, read_features
-    from cptool.data.reading.source import open_source
+    from cptool.cli.learning import open_test, read_features, score_save_and_report
     from cptool.model.spec import columns_for
     from cptool.model.storage import (
         checkpoint_path,
@@ -60,12 +59,12 @@ def stream(
     with claimed(save), claimed(save and checkpoint_path(save)):
         resumed = load_to_resume(resume, spec.method) if resume else None
         for path in dict.fromkeys(filter(None, (resume, save))):
-            _name_unused(checkpoint_path(path), resumed)
+            _remark_on_unused(checkpoint_path(path), resumed)
         if resumed:
             wanted = columns_for(resumed, wanted)
         else:
             spec = spec.defaulting_to(DEFAULT_STREAM)
-        source = open_source(sources, wanted, data.data_dir, data.mirror)
+        source = data.open(sources, wanted)
         test = open_test(score, source.schema, columns, data)
         tables = read_features(features, source.schema, columns, data)
         run = Stream(source.inputs(), source.schema, spec, resumed, score.holdout, again, tables)
@@ -75,7 +74,7 @@ def stream(
                 _announce_stop(outcome, save)
             for text in outcome.model.learner.online.remarks():
                 remark(text)
-            conclude(outcome, None if received else test, save, score.json)
+            score_save_and_report(outcome, None if received else test, save, score.json)
         if save:
             remove_spent_checkpoint(run.model, save)
         elif resume:
@@ -84,7 +83,7 @@ def stream(
         raise typer.Exit(128 + received[0])
 
 
-def _name_unused(checkpoint: Path, resumed: "Model | None") -> None:
+def _remark_on_unused(checkpoint: Path, resumed: "Model | None") -> None:
     if checkpoint.exists() and not (resumed and checkpoint.resolve() in resumed.stamps):
         remark(
             f"An unfinished run left {checkpoint}, which this run does not use; "

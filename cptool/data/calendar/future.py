@@ -29,7 +29,7 @@ class Past(NamedTuple):
     dates: bool
 
     def per_second(self, option: str | None = None) -> float | None:
-        """The units of time in a second. An `option` that needs them is refused without."""
+        """Units of time in a second. If that is unknown: None, or any `option` is refused."""
         second = 1 if self.dates else unix_second(float(self.times[-1]))
         if option and not second:
             raise CptoolError(f"the model's times are plain numbers, so {option} takes no unit")

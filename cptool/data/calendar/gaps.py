@@ -35,8 +35,8 @@ def find_gaps(series: Array, time: Array, clock: LocalClock, dates: bool) -> Gap
     """Each series reaches from the table's first time to its last, but not over breaks."""
     rows = np.lexsort((time, series))
     steps = find_steps(series[rows], time[rows], clock.offsets[rows], dates)
-    stretch = _stretches(steps, (time + clock.offsets)[rows], dates)
-    ticks, *beside = _absent_ticks(series[rows], stretch, steps)
+    section = _sections(steps, (time + clock.offsets)[rows], dates)
+    ticks, *beside = _absent_ticks(series[rows], section, steps)
     before, after = rows[beside[0]], rows[beside[1]]
 
     new = steps.seconds(ticks)
@@ -60,9 +60,11 @@ def _numbered(ticks: Array, size: float) -> Array:
     return np.floor((ticks - ticks.min()) / size + 0.49).astype(np.int64)
 
 
-def _stretches(steps: Steps, local: Array, dates: bool) -> Array:
-    """Numbers the rows by the breaks before them: gaps that would multiply the table, or that
-    cut off a few stray times."""
+def _sections(steps: Steps, local: Array, dates: bool) -> Array:
+    """The number of breaks before each row.
+
+    A break is a gap that would multiply the table if it were filled, or that cuts off stray times.
+    """
     seen, first, which = np.unique(
         _numbered(steps.ticks, steps.size), return_index=True, return_inverse=True
     )
@@ -71,7 +73,7 @@ def _stretches(steps: Steps, local: Array, dates: bool) -> Array:
     stray = (cut_off <= max(2, count / 100)) & (gaps > 20 * cut_off)
     stray &= gaps > min(_LONG_GAP, count / 2)
     if dates:
-        stray &= np.diff(local[first]) > 7 * DAY  # which no closure is
+        stray &= np.diff(local[first]) > 7 * DAY  # longer than any closure
     breaks = stray | (gaps > max(2 * count, _LONG_GAP))
     for at in np.flatnonzero(breaks)[:3]:
         start, end = (format_time(time, dates) for time in local[first[at : at + 2]])
@@ -79,14 +81,14 @@ def _stretches(steps: Steps, local: Array, dates: bool) -> Array:
             f"No rows are added between {start} and {end}, which lie far apart. "
             "If one of them is a slip, correct it."
         )
-    stretch: Array = np.append(0, np.cumsum(breaks))[which]
-    return stretch
+    section: Array = np.append(0, np.cumsum(breaks))[which]
+    return section
 
 
-def _absent_ticks(series: Array, stretch: Array, steps: Steps) -> tuple[Array, Array, Array]:
-    """The ticks, and the rows of the same series on either side; one row twice at its ends."""
+def _absent_ticks(series: Array, section: Array, steps: Steps) -> tuple[Array, Array, Array]:
+    """Each absent tick, with its series' rows before and after; past an end, the same row."""
     ticks, size = steps.ticks, steps.size
-    run = np.append(0, np.cumsum((np.diff(series) != 0) | (np.diff(stretch) != 0)))
+    run = np.append(0, np.cumsum((np.diff(series) != 0) | (np.diff(section) != 0)))
     # New rows are counted from those in step with a neighbour, if the series has any.
     in_step = (np.diff(run) == 0) & steps.fit(np.diff(ticks))
     trusted = np.append(in_step, False) | np.append(False, in_step)
@@ -94,11 +96,11 @@ def _absent_ticks(series: Array, stretch: Array, steps: Steps) -> tuple[Array, A
     ends = np.append(np.diff(run[rows]) != 0, True)
     firsts, later = rows[np.roll(ends, 1)], np.where(ends, rows, np.roll(rows, -1))
 
-    start, end = np.full(stretch.max() + 1, np.inf), np.full(stretch.max() + 1, -np.inf)
-    np.minimum.at(start, stretch, ticks)
-    np.maximum.at(end, stretch, ticks)
-    back = (ticks[firsts] - start[stretch[firsts]]) / size + 1.5 * SLACK
-    to_end = (end[stretch[rows]] - ticks[rows]) / size + 1.5 * SLACK
+    start, end = np.full(section.max() + 1, np.inf), np.full(section.max() + 1, -np.inf)
+    np.minimum.at(start, section, ticks)
+    np.maximum.at(end, section, ticks)
+    back = (ticks[firsts] - start[section[firsts]]) / size + 1.5 * SLACK
+    to_end = (end[section[rows]] - ticks[rows]) / size + 1.5 * SLACK
     on = np.where(ends, to_end, np.round((ticks[later] - ticks[rows]) / size) - 1)
     counts = np.append(back, on).clip(0).astype(np.int64)
     if counts.sum() > len(ticks) * _MOST_ADDED_PER_ROW + _ALWAYS_ALLOWED:

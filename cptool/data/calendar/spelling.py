@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 
 from cptool.data.arrays import distinct, is_extension, is_text, text_array, to_arrow
-from cptool.data.calendar.dates import MONTHS, parts_of, read_clock, read_date
+from cptool.data.calendar.dates import MONTHS, parts_of, read_date
 from cptool.data.calendar.durations import DAY
 from cptool.data.calendar.parts import CLOCK_UNITS, part_of, parts_for
 from cptool.data.columns import Schema
 from cptool.data.ids.text import as_ids, id_text, id_texts
-from cptool.data.times import holds_dates, time_column
+from cptool.data.times import holds_clocks, holds_dates, time_column
 from cptool.entries import Array
 
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -42,7 +42,7 @@ def spelled_like(
             cells.append(_in_one_column(column, known - known % DAY, days * DAY, offset, schema))
         elif part not in CLOCK_UNITS:
             cells.append(_like(column, part_of(days.astype(np.int64), part, "week" in parts)))
-        elif _is_clock(column):
+        elif holds_clocks(column):
             cells.append(_clocks(column, clock, offset))
         else:
             unit = CLOCK_UNITS[part]
@@ -62,15 +62,11 @@ def _in_one_column(
         texts = _in_one_column(as_ids(column), known, local, offset, schema).to_pylist()
         return pa.array(pd.array(texts, kind.to_pandas_dtype()))
     if not schema.dates:
-        return _clocks(column, local, offset) if _is_clock(column) else _like(column, local)
+        return _clocks(column, local, offset) if holds_clocks(column) else _like(column, local)
     if pa.types.is_temporal(kind):
         moments = local - offset if getattr(kind, "tz", None) else local
         return time_column(moments, True).cast(kind, safe=False)
     return _Style(column, known, schema.weeks).column(local, offset).cast(kind)
-
-
-def _is_clock(column: pa.Array) -> bool:
-    return pa.types.is_duration(column.type) or read_clock(id_texts(column[:1])[0]) is not None
 
 
 def _clocks(column: pa.Array, seconds: Array, offset: Array) -> pa.Array:
@@ -183,7 +179,7 @@ class _Style:
             return f"{number:04}"[-len(old) :]
         if part == "second":
             return f"{number:02}{old[2:3]}{moment.microsecond:06}".ljust(len(old), "0")[: len(old)]
-        # A part that is never below 10 is padded as its fellows are.
+        # A part that is never below 10 is padded as the date's other parts are.
         fellows = ("day", "month", "first", "other") if part != "minute" else ()
         seen = [it for name in (part, *fellows) for it in self._examples.get(name, ())]
         telling = next((it for it in seen if it[0] == "0" or len(it) == 1), old)

@@ -13,7 +13,7 @@ from cptool.errors import CptoolError
 SLACK = 0.25
 """The share of a step by which a time may be off."""
 
-_REGULAR_SHARE = 0.8  # of the gaps. Those between random times fit half of the time.
+_REGULAR_SHARE = 0.8  # of the gaps must be whole steps; with random times, half are
 _ROUND_AMOUNTS = sorted(
     {DAY, 3600, 1800, 900, 300, 60, 30, 5, *(10.0**power for power in range(-12, 15))}, reverse=True
 )

@@ -58,7 +58,7 @@ def _written_offsets(column: pa.Array) -> Array:
 
 @cache
 def _zones_with(*offsets: tuple[float, float]) -> list[ZoneInfo]:
-    """Text names no zone, but those that change as it does know the hour of the change."""
+    """The zones with these offsets at these times. They tell when the clocks changed between."""
     zones = map(ZoneInfo, sorted(available_timezones()))
     return [zone for zone in zones if all(_offset(zone, time) == it for time, it in offsets)]
 

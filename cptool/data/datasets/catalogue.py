@@ -78,7 +78,7 @@ class NamedDataset:
 
     def path(self, data_dir: Folder = None) -> Path:
         """Where its prepared entry list is, or would be."""
-        # The copies that 0.1.0 prepared have numbers for ids, so they are passed over.
+        # The copies that 0.1.0 prepared have numbers for ids, so these have another name.
         stem = f"{self.name}-labelled" if self.tensorly else self.name
         if self.planted:
             settings = repr((self.shape, self.entries, sorted(self.planted.items())))

@@ -23,7 +23,7 @@ from cptool.data.rows import Rows, readings
 from cptool.data.writing.entry_list import is_entry_list, write_entry_list
 from cptool.entries import Array
 from cptool.errors import CptoolError
-from cptool.files import choosing
+from cptool.files import replacing_only_own
 
 logger = logging.getLogger("cptool")
 
@@ -39,7 +39,7 @@ def prepared(dataset: NamedDataset, data_dir: Folder = None, mirror: Folder = No
 def prepare(dataset: NamedDataset, data_dir: Folder = None, mirror: Folder = None) -> int:
     """Make the data set's entry list afresh, and return how many entries it has."""
     path = dataset.path(data_dir)
-    with choosing(path.parent, [path.name], lambda _: [path.name] * is_entry_list(path)):
+    with replacing_only_own(path.parent, [path.name], lambda _: [path.name] * is_entry_list(path)):
         return write_entry_list(*_entries_of(dataset, data_dir, mirror), path)[0]
 
 

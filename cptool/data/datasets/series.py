@@ -15,19 +15,8 @@ from cptool.errors import CptoolError
 
 _TRANSDIM_SEED, _TRANSDIM_BLOCK = 1000, 6
 
-_AIR_QUANTITIES = (
-    "PM2.5",
-    "PM10",
-    "SO2",
-    "NO2",
-    "CO",
-    "O3",
-    "TEMP",
-    "PRES",
-    "DEWP",
-    "RAIN",
-    "WSPM",
-)
+_POLLUTANTS = ("PM2.5", "PM10", "SO2", "NO2", "CO", "O3")
+_AIR_QUANTITIES = (*_POLLUTANTS, "TEMP", "PRES", "DEWP", "RAIN", "WSPM")
 _AIR_HOURS = np.arange("2013-03", "2017-03", dtype="datetime64[h]")
 # TSI-Bench standardises by its training months, and tests on the last ten.
 _AIR_TRAINING_END, _AIR_TEST_START = np.datetime64("2015-07"), np.datetime64("2016-05")

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from cptool.data.arrays import is_text
 from cptool.data.columns import Schema
-from cptool.data.formats.table import SAMPLE_ROWS, Batch, TableFile
+from cptool.data.formats.table import SAMPLE_ROWS, TableBatch, TableFile
 from cptool.errors import CptoolError
 
 FORMAT = 1
@@ -67,7 +67,7 @@ class ParquetTable(TableFile):
     def close(self) -> None:
         self._file.close()
 
-    def batches(self, wanted: Sequence[int]) -> Iterator[Batch]:
+    def batches(self, wanted: Sequence[int]) -> Iterator[TableBatch]:
         names, done = [self._stored_names[place] for place in wanted], 0
         # Every batch brings its own copy of a dictionary, so those are read in large ones.
         kinds = [self.sample.schema.types[place] for place in wanted]
@@ -76,7 +76,7 @@ class ParquetTable(TableFile):
             for cells in self._file.iter_batches(size, columns=names, use_threads=False):
                 lines, done = range(done + 1, done + len(cells) + 1), done + len(cells)
                 self._fraction = done / self._file.metadata.num_rows
-                yield Batch(cells.select(names), lines)
+                yield TableBatch(cells.select(names), lines)
 
     def _declared(self, schema: pa.Schema) -> Schema | None:
         if _NOTE not in (schema.metadata or {}):

@@ -1,6 +1,5 @@
 """One table in many files, whose folders may stand for columns, as in `place=home/part-0`."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from urllib.parse import unquote
@@ -8,8 +7,9 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from cptool.data.arrays import repeated
-from cptool.data.formats.table import Batch, TableFile
+from cptool.data.formats.table import TableBatch, TableFile
 from cptool.errors import CptoolError
+from cptool.text import natural_order
 
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 _LOGS = ("_delta_log", ".hoodie", "metadata/version-hint.text")
@@ -23,7 +23,7 @@ def parts_of(folder: str) -> list[str]:
     inside = [path for path in inside if not any(map(_is_bookkeeping, path.parts))]
     if not inside or not all(map(_is_part, inside)):
         raise CptoolError(f"{folder} is a folder; name its files, as in {Path(folder) / '*'}")
-    paths = [Path(folder, path) for path in sorted(inside, key=_natural_order)]
+    paths = [Path(folder, path) for path in sorted(inside, key=natural_order)]
     return list(map(str, list(filter(_has_rows, paths)) or paths))
 
 
@@ -34,10 +34,6 @@ def _is_bookkeeping(name: str) -> bool:
 def _is_part(path: Path) -> bool:
     partitioned = bool(keys_in(str(path)))
     return partitioned or path.suffix in (".parquet", ".pq") or path.name.startswith("part")
-
-
-def _natural_order(path: Path) -> str:
-    return re.sub(r"\d+", lambda number: number[0].zfill(20), str(path))
 
 
 def _has_rows(path: Path) -> bool:
@@ -87,12 +83,12 @@ class Partition(TableFile):
     def close(self) -> None:
         self._table.close()
 
-    def batches(self, wanted: Sequence[int]) -> Iterator[Batch]:
+    def batches(self, wanted: Sequence[int]) -> Iterator[TableBatch]:
         own = [place for place in wanted if place < self._width] or [0]
         places = [*own, *range(self._width, self.sample.num_columns)]
         for batch in self._table.batches(own):
             cells = self._widened(batch.cells).select(list(map(places.index, wanted)))
-            yield Batch(cells, batch.lines, batch.paused)
+            yield TableBatch(cells, batch.lines, batch.paused)
 
     def _widened(self, cells: pa.RecordBatch) -> pa.RecordBatch:
         for name, value in self._keys.items():

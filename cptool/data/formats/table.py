@@ -21,7 +21,7 @@ class CellError(Exception):
 
 
 @dataclass
-class Batch:
+class TableBatch:
     """Some rows of a table, and the line of the file on which each stands."""
 
     cells: pa.RecordBatch
@@ -54,7 +54,7 @@ class TableFile(ABC):
         return self._fraction
 
     @abstractmethod
-    def batches(self, wanted: Sequence[int]) -> Iterator[Batch]:
+    def batches(self, wanted: Sequence[int]) -> Iterator[TableBatch]:
         """All the rows, once, with the columns at these positions."""
 
     def place(self, line: int) -> str:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from cptool.data.arrays import text_array, to_arrow, to_numpy
 from cptool.data.columns import Schema, find_column
-from cptool.data.formats.table import SAMPLE_ROWS, Batch, TableFile
+from cptool.data.formats.table import SAMPLE_ROWS, TableBatch, TableFile
 from cptool.data.formats.text.input import LineFault, TextInput
 from cptool.entries import Array
 from cptool.errors import CptoolError
@@ -49,11 +49,11 @@ class ArrayTable(TableFile):
         self._names = [*modes, "value"]
         self.sample = self._cells(0, SAMPLE_ROWS)
 
-    def batches(self, wanted: Sequence[int]) -> Iterator[Batch]:
+    def batches(self, wanted: Sequence[int]) -> Iterator[TableBatch]:
         for start in range(0, self._size, _BATCH_ROWS):
             cells = self._cells(start, start + _BATCH_ROWS)
             self._fraction = (start + len(cells)) / self._size
-            yield Batch(cells.select(wanted), range(start, start + len(cells)))
+            yield TableBatch(cells.select(wanted), range(start, start + len(cells)))
 
     def place(self, line: int) -> str:
         *index, _ = self._cells(line, line + 1).to_pylist()[0].values()

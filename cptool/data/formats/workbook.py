@@ -6,7 +6,7 @@ from typing import Any
 import python_calamine
 
 from cptool.data.columns import Columns, find_column
-from cptool.data.formats.table import SAMPLE_ROWS, Batch, TableFile, text_batch
+from cptool.data.formats.table import SAMPLE_ROWS, TableBatch, TableFile, text_batch
 from cptool.data.formats.text.dialect import Record
 from cptool.data.formats.text.header import find_top
 from cptool.data.ids.text import id_text
@@ -38,11 +38,11 @@ class Workbook(TableFile):
         first = [record.cells for record in self._records[:SAMPLE_ROWS]]
         self.sample = text_batch(first, top.names, range(len(top.names)))
 
-    def batches(self, wanted: Sequence[int]) -> Iterator[Batch]:
+    def batches(self, wanted: Sequence[int]) -> Iterator[TableBatch]:
         for start in range(0, len(self._records), _BATCH_ROWS):
             lines, rows = zip(*self._records[start : start + _BATCH_ROWS], strict=True)
             self._fraction = (start + len(rows)) / len(self._records)
-            yield Batch(text_batch(rows, self._names, wanted), lines)
+            yield TableBatch(text_batch(rows, self._names, wanted), lines)
 
 
 def _text(cell: object) -> str:

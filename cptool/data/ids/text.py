@@ -13,7 +13,7 @@ from cptool.data.arrays import distinct, is_text, text_array, text_buffers, to_a
 _SPACES = "\xa0\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f"
 # The joiners U+200C and U+200D are not among these, since they change how text looks.
 _INVISIBLE = "\xad\u200b\u200e\u200f\u202a\u202b\u202c\u2060\ufeff"
-_UNSEEN_MARKS = re.compile(f"[{_SPACES}{_INVISIBLE}]")
+_HIDDEN_MARKS = re.compile(f"[{_SPACES}{_INVISIBLE}]")
 
 
 def id_text(value: object) -> str:
@@ -35,7 +35,7 @@ def id_text(value: object) -> str:
 
 
 def _as_it_looks(text: str) -> str:
-    visible = _UNSEEN_MARKS.sub(lambda mark: " " if mark[0] in _SPACES else "", text)
+    visible = _HIDDEN_MARKS.sub(lambda mark: " " if mark[0] in _SPACES else "", text)
     return unicodedata.normalize("NFC", visible)
 
 
@@ -84,14 +84,14 @@ def _text_ids(texts: pa.Array) -> pa.Array:
     least = data.view(np.int8).min(initial=127)
     if least > 32:
         return texts
-    if least < 0 and _hides_something(data.tobytes().decode()):
+    if least < 0 and _needs_normalising(data.tobytes().decode()):
         return _one_by_one(texts)
     import pyarrow.compute as pc
 
     return pc.utf8_trim_whitespace(texts)
 
 
-def _hides_something(text: str) -> bool:
+def _needs_normalising(text: str) -> bool:
     marked = any(mark in text for mark in _SPACES + _INVISIBLE)
     return marked or not unicodedata.is_normalized("NFC", text)
 

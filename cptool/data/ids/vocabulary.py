@@ -18,18 +18,18 @@ from cptool.entries import UNSEEN, Array
 class Vocabulary:
     """Maps ids of any type to node indices and back. The integer 7 and the text "7" are one id.
 
-    A node is labelled as its id was first spelled. An id that is no label finds the node whose
+    A node is labelled as its id was first spelled. An id that equals no label finds the node whose
     label has the same plain form.
     """
 
     def __init__(self) -> None:
         self._labels = IdIndex()
-        self._forget()
+        self._reset()
 
-    def _forget(self) -> None:
+    def _reset(self) -> None:
         self._forms = IdIndex()  # only those that differ from their label
         self._node_of_form = array("i")  # rising
-        self._asked: dict[Hashable, int] = {}
+        self._cached: dict[Hashable, int] = {}
 
     def __len__(self) -> int:
         return len(self._labels)
@@ -55,21 +55,21 @@ class Vocabulary:
         return found
 
     def add_one(self, value: Hashable) -> int:
-        index = self._asked.get(value)
-        return self._ask(value, True) if index is None or type(value) is bool else index
+        index = self._cached.get(value)
+        return self._look_up(value, True) if index is None or type(value) is bool else index
 
     def find_one(self, value: Hashable) -> int:
-        index = self._asked.get(value)
-        return self._ask(value, False) if index is None or type(value) is bool else index
+        index = self._cached.get(value)
+        return self._look_up(value, False) if index is None or type(value) is bool else index
 
-    def _ask(self, value: Hashable, adding: bool) -> int:
+    def _look_up(self, value: Hashable, adding: bool) -> int:
         text = id_text(value).encode()
         by_form = bool(self._node_of_form) or b"." in text or b":" in text
         index = self._labels.look_up(text, adding and not by_form)
         if index == UNSEEN and by_form:
             index = (self.add if adding else self.find)(text_array([text.decode()])).item()
         if index != UNSEEN and not isinstance(value, bool | np.bool_):  # a dict takes True for 1
-            self._asked[value] = index
+            self._cached[value] = index
         return index
 
     def truncate(self, size: int) -> None:
@@ -78,7 +78,7 @@ class Vocabulary:
             self._labels.truncate(size)
             self._forms.truncate(forms := bisect_left(self._node_of_form, size))
             del self._node_of_form[forms:]
-            self._asked = {}
+            self._cached = {}
 
     def label(self, index: int) -> str:
         return self._labels.text(index)
@@ -95,7 +95,7 @@ class Vocabulary:
     def restore(self, state: Mapping[str, Array]) -> None:
         text = state["text"].tobytes()
         self._labels.restore(text, state["bounds"])
-        self._forget()
+        self._reset()
         # Format 1 kept no-break spaces and loose accents in its labels.
         if may_have_other_forms(labels := self.labels()) or not text.isascii():
             self._note_forms(labels, 0)
@@ -113,7 +113,7 @@ class Vocabulary:
         return found
 
     def _add_by_form(self, new: pa.Array, column: pa.Array) -> Array:
-        """The nodes of the ids of a `column` that are no labels."""
+        """The nodes of `new`, those ids of the `column` that equal no label."""
         new = new.cast(pa.string())
         forms = plain_forms(new)
         found = self._find_forms(forms)

@@ -18,7 +18,8 @@ class Layout:
     """The positions of a schema's columns in one table.
 
     `variable` is set where a wide table comes as an entry list: that column names the variable
-    of the one value column. `no_value` says why `value` is empty, which only queries can bear.
+    of the one value column. `no_value` says why `value` is empty, which is an error unless
+    the table holds queries.
     """
 
     schema: Schema
@@ -79,13 +80,13 @@ def _completed(columns: Columns, declared: Schema) -> Columns:
 class _Resolver:
     def __init__(self, table: TableFile, columns: Columns) -> None:
         self._table, self._columns = table, columns
-        self._names = _lent_names(table, columns.like) or table.sample.schema.names
+        self._names = _earlier_names(table, columns.like) or table.sample.schema.names
 
     def layout(self) -> Layout:
         asked = self._columns
         layout = Layout(Schema(()), self._places(asked.index), [], self._time())
         self._find_values(layout)
-        self._doubt_wider_table(layout)
+        self._check_width(layout)
         if len(set(layout.used)) < len(layout.used):
             twice = next(place for place in layout.used if layout.used.count(place) > 1)
             raise self._error(f"column {self._names[twice]!r} is named twice")
@@ -121,7 +122,7 @@ class _Resolver:
             if not self._columns.like:
                 raise CptoolError(layout.no_value)
 
-    def _doubt_wider_table(self, layout: Layout) -> None:
+    def _check_width(self, layout: Layout) -> None:
         """With no header to say otherwise, a further column may be one more mode."""
         earlier = self._columns.like.names if self._columns.like else ()
         if earlier and not self._table.has_header and len(self._names) > len(earlier):
@@ -224,7 +225,7 @@ class _Resolver:
         return CptoolError(f"{self._table.name}: {cause}. Its columns are: {listed}{more}{hint}")
 
 
-def _lent_names(table: TableFile, like: Schema | None) -> list[str] | None:
+def _earlier_names(table: TableFile, like: Schema | None) -> list[str] | None:
     """Names for a table with no header: the earlier table's, or those of its columns in use."""
     if table.has_header or not like:
         return None

@@ -203,6 +203,6 @@ def _values(y: Any, count: int, ids: list[pa.Array], schema: Schema) -> Array:
     values = codes.without_codes([reader.read(to_column(column)) for column in columns], ids)
     for remark in codes.remarks(f"missing={NO_CODES!r}"):
         logger.warning(remark)
-    for remark in codes.remarks_on_dead_columns():
+    for remark in codes.remarks_on_empty_columns():
         logger.info(remark)
     return np.column_stack(values)

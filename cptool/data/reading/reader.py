@@ -11,7 +11,7 @@ import pyarrow as pa
 from cptool.data.arrays import decoded, distinct, to_arrow
 from cptool.data.columns import Columns
 from cptool.data.formats.opening import open_table
-from cptool.data.formats.table import Batch, CellError
+from cptool.data.formats.table import CellError, TableBatch
 from cptool.data.ids.text import as_ids, id_fault, id_text
 from cptool.data.reading.layout import resolve
 from cptool.data.reading.totals import blank_cells, total_rows
@@ -40,7 +40,7 @@ class Reader:
         self.schema = self.layout.schema
         missing = self.schema.columns(columns).missing
         mark = columns.decimal or self.table.decimal
-        self._numbers = NumberReader(mark, missing, doubt_points=self.table.separator == ";")
+        self._numbers = NumberReader(mark, missing, ambiguous_points=self.table.separator == ";")
         self._times = TimeReader(self.schema, columns.date_order, mark)
         self._remarked: set[str] = set()
         self._wanted: list[int] = []
@@ -65,18 +65,18 @@ class Reader:
             time = self._time(batch)
             yield Block(batch.cells, ids, time, read_values, batch.paused, self.table.unread)
 
-    def _batches(self, wanted: list[int]) -> Iterator[Batch]:
+    def _batches(self, wanted: list[int]) -> Iterator[TableBatch]:
         self._wanted = wanted
         step = max(1, _CELLS_AT_ONCE // max(1, len(self.layout.value)))
         try:
             for batch in map(self._without_totals, self.table.batches(wanted)):
                 for start in range(0, max(len(batch.lines), batch.paused), step):
                     part = slice(start, start + step)
-                    yield Batch(batch.cells[part], batch.lines[part], batch.paused)
+                    yield TableBatch(batch.cells[part], batch.lines[part], batch.paused)
         finally:
             self.table.close()
 
-    def _without_totals(self, batch: Batch) -> Batch:
+    def _without_totals(self, batch: TableBatch) -> TableBatch:
         """Leaves out a spreadsheet's row of sums, and remarks on the first other blank id."""
         keys = [self._column(batch, place) for place in self.layout.index + self.layout.time]
         blanks = np.array([blank_cells(column) for column in keys])
@@ -87,18 +87,18 @@ class Reader:
         self._remark_once(batch, totals, "left out a row of totals.")
         self._remark_once(batch, blank_id, "an id is blank. Blank is read as one more id.")
         lines = np.array(batch.lines)[~totals].tolist()
-        return Batch(batch.cells.filter(to_arrow(~totals)), lines, batch.paused)
+        return TableBatch(batch.cells.filter(to_arrow(~totals)), lines, batch.paused)
 
-    def _remark_once(self, batch: Batch, rows: Array, remark: str) -> None:
+    def _remark_once(self, batch: TableBatch, rows: Array, remark: str) -> None:
         if rows.any() and remark not in self._remarked:
             self._remarked.add(remark)
             logger.info(f"{self.table.place(batch.lines[int(rows.argmax())])}: {remark}")
 
-    def _column(self, batch: Batch, place: int) -> pa.Array:
+    def _column(self, batch: TableBatch, place: int) -> pa.Array:
         return batch.cells.column(self._wanted.index(place))
 
     @contextmanager
-    def _locating(self, batch: Batch, *places: int) -> Iterator[None]:
+    def _locating(self, batch: TableBatch, *places: int) -> Iterator[None]:
         try:
             yield
         except CellError as error:
@@ -107,7 +107,7 @@ class Reader:
             place = self.table.place(batch.lines[error.row])
             raise CptoolError(f"{place}, column {columns}: {error}") from None
 
-    def _ids(self, batch: Batch) -> list[pa.Array]:
+    def _ids(self, batch: TableBatch) -> list[pa.Array]:
         ids = []
         for place in self.layout.index:
             with self._locating(batch, place):
@@ -119,7 +119,7 @@ class Reader:
             raise CellError(0, fault)
         return as_ids(column)
 
-    def _values(self, batch: Batch, ids: list[pa.Array], codes: CodeFinder | None) -> Array:
+    def _values(self, batch: TableBatch, ids: list[pa.Array], codes: CodeFinder | None) -> Array:
         if self.schema.events:
             return np.ones((len(batch.lines), 1))
         columns = [decoded(self._column(batch, place)) for place in self.layout.value]
@@ -134,7 +134,7 @@ class Reader:
         return values[0][:, None] if len(values) == 1 else np.column_stack(values)
 
     def _values_by_variable(
-        self, batch: Batch, ids: list[pa.Array], codes: CodeFinder | None
+        self, batch: TableBatch, ids: list[pa.Array], codes: CodeFinder | None
     ) -> Array | None:
         if not self.layout.value:
             return None
@@ -144,7 +144,7 @@ class Reader:
         mine = self._variables(batch)[1][:, None] == np.arange(len(self.schema.value))
         return np.where(mine, values, np.nan)
 
-    def _variables(self, batch: Batch) -> tuple[pa.Array, Array]:
+    def _variables(self, batch: TableBatch) -> tuple[pa.Array, Array]:
         """The ids in an entry list's `variable` column, and their places in the schema."""
         place, known = self.layout.variable, list(map(id_text, self.schema.value))
         assert place is not None
@@ -157,7 +157,7 @@ class Reader:
                     raise CellError(row, f"{name!r} is not one of {', '.join(known)}")
         return ids, np.array([known.index(str(name)) for name in names], np.int32)[which]
 
-    def _time(self, batch: Batch, values: Array | None = None) -> Array | None:
+    def _time(self, batch: TableBatch, values: Array | None = None) -> Array | None:
         """A row may lack its time only if it has no `values` either."""
         if not self.layout.time:
             return None

@@ -41,7 +41,6 @@ class Source:
         self._by_time = by_time and bool(self.schema.time) and len(files) > 1
         self._reading = {0: self._unread}
         self._finished = 0
-        self._remarked: set[str] = set()
         if self._unread.layout.guessed:
             logger.info(_choice(self._unread))
 
@@ -59,7 +58,8 @@ class Source:
             with self._opened(number) as reader:
                 yield from reader.rows(codes)
             if self._finished == len(self.files):
-                self._remark(codes.remarks() + codes.remarks_on_dead_columns())
+                for remark in codes.remarks() + codes.remarks_on_empty_columns():
+                    logger.warning(remark)
 
         return [
             Input("standard input" if name == "-" else name, read(number), _is_pipe(name))
@@ -81,13 +81,6 @@ class Source:
         if not any(parts := list(self.rows())):
             raise CptoolError(f"there are no entries in {', '.join(self.files)}")
         return Rows.join(parts)
-
-    def _remark(self, remarks: list[str]) -> None:
-        """Once, however often the source is read."""
-        for remark in remarks:
-            if remark not in self._remarked:
-                self._remarked.add(remark)
-                logger.warning(remark)
 
     @contextmanager
     def _opened(self, number: int) -> Iterator[Reader]:

@@ -8,6 +8,7 @@ import numpy as np
 from cptool.data.arrays import to_arrow, to_numpy
 from cptool.data.columns import Schema
 from cptool.data.ids.vocabulary import Vocabulary
+from cptool.data.key_sample import KeySample
 from cptool.data.rows import Rows
 from cptool.data.times import format_times
 from cptool.entries import Array
@@ -50,7 +51,7 @@ class Summary:
         self._least = np.full(len(schema.value), np.inf)
         self._greatest = -self._least
         self._sums = np.zeros(len(schema.value))
-        self._repeats = _Repeats()
+        self._cells = KeySample(KEPT_CELLS)
 
     @property
     def shape(self) -> list[int]:
@@ -79,11 +80,12 @@ class Summary:
         np.minimum.at(self._least, variable, rows.value)
         np.maximum.at(self._greatest, variable, rows.value)
         np.add.at(self._sums, variable, rows.value)
-        self._repeats.add(index)
+        self._cells.add(_cell_keys(index))
 
     def repeats(self) -> tuple[int, bool]:
         """How many entries fall in a cell that already has one, and whether that is exact."""
-        return self._repeats.count()
+        _, counts = self._cells.counted()
+        return round((counts - 1).sum() / self._cells.share), self._cells.share == 1
 
     def modes(self) -> list[ModeCounts]:
         return [self._mode(mode) for mode in range(len(self._names))]
@@ -109,36 +111,9 @@ class Summary:
         )
 
 
-class _Repeats:
-    """Counts repeats among cells whose hash ends in `_bits` zeros: all of them, at first."""
-
-    def __init__(self) -> None:
-        self._bits = 0
-        self._cells, self._readings = np.empty(0, np.uint64), np.empty(0, np.int64)
-        self._waiting: list[Array] = []
-
-    def add(self, index: list[Array]) -> None:
-        keys = np.zeros(len(index[0]), np.uint64)
-        for column in index:
-            keys = (keys + column.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
-            keys ^= keys >> np.uint64(31)
-        self._waiting.append(keys[self._is_sampled(keys)])
-        if sum(map(len, self._waiting)) > KEPT_CELLS:
-            self._tally()
-
-    def count(self) -> tuple[int, bool]:
-        self._tally()
-        return int(self._readings.sum() - len(self._cells)) << self._bits, not self._bits
-
-    def _tally(self) -> None:
-        keys = np.concatenate([self._cells, *self._waiting])
-        cells, readings = np.unique(keys, return_counts=True)
-        readings[np.searchsorted(cells, self._cells)] += self._readings - 1
-        while len(cells) > KEPT_CELLS:
-            self._bits += 1
-            kept = self._is_sampled(cells)
-            cells, readings = cells[kept], readings[kept]
-        self._cells, self._readings, self._waiting = cells, readings, []
-
-    def _is_sampled(self, keys: Array) -> Array:
-        return keys & np.uint64((1 << self._bits) - 1) == 0
+def _cell_keys(index: list[Array]) -> Array:
+    keys = np.zeros(len(index[0]), np.uint64)
+    for column in index:
+        keys = (keys + column.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+        keys ^= keys >> np.uint64(31)
+    return keys

@@ -65,11 +65,11 @@ class CodeFinder:
         self._names = names
         self._looking = NO_CODES not in (code.lower() for code in missing)
         self._earlier = [np.empty(0) for _ in names]
-        self._cleared: dict[int, tuple[Array, float, float]] = {}  # kept if another batch comes
+        self._cleared: dict[int, tuple[Array, float, float]] = {}  # samples, not yet sorted
         self._range = [(np.inf, -np.inf) for _ in names]
         self._found: list[Counter[float]] = [Counter() for _ in names]
         self._known: set[float] = set()
-        self._dead: set[int] | None = None
+        self._empty: set[int] | None = None
 
     def without_codes(self, columns: list[Array], ids: Sequence[pa.Array]) -> list[Array]:
         """The columns with NaN for each code."""
@@ -77,8 +77,8 @@ class CodeFinder:
             return columns
         if self._looking:
             columns = self._cleaned(columns, ids)
-        waiting = range(len(columns)) if self._dead is None else self._dead
-        self._dead = {place for place in waiting if np.isnan(columns[place]).all()}
+        waiting = range(len(columns)) if self._empty is None else self._empty
+        self._empty = {place for place in waiting if np.isnan(columns[place]).all()}
         return columns
 
     def remarks(self, cure: str = f"--missing {NO_CODES}") -> list[str]:
@@ -93,9 +93,9 @@ class CodeFinder:
             )
         return remarks
 
-    def remarks_on_dead_columns(self) -> list[str]:
-        dead = [self._names[place] for place in sorted(self._dead or ())]
-        return [f"There are no readings of {listed(dead)}."] * (0 < len(dead) < len(self._names))
+    def remarks_on_empty_columns(self) -> list[str]:
+        empty = [self._names[place] for place in sorted(self._empty or ())]
+        return [f"There are no readings of {listed(empty)}."] * (0 < len(empty) < len(self._names))
 
     def _cleaned(self, columns: list[Array], ids: Sequence[pa.Array]) -> list[Array]:
         while self._cleared:
@@ -151,7 +151,7 @@ class CodeFinder:
             middle = readings[_KEPT_ENDS : -_KEPT_ENDS : len(readings) // _KEPT_MIDDLE]
             readings = np.concatenate([ends[0], middle, ends[1]])
         self._earlier[place] = readings
-        if len(readings) > 2 * _KEPT_ENDS:  # an end that has come once may be a code yet
+        if len(readings) > 2 * _KEPT_ENDS:  # the outermost values may yet prove to be codes
             self._range[place] = readings[_MOST_PER_END], readings[-1 - _MOST_PER_END]
 
     def _codes(self, seen: Array, column: Array, ids: Sequence[pa.Array]) -> list[float]:
@@ -179,22 +179,20 @@ class CodeFinder:
     def _is_code(
         self, value: float, count: int, readings: _Readings, column: Array, ids: Sequence[pa.Array]
     ) -> bool:
+        """docs/input.md has these rules as a table."""
         usual, repeats = self._is_usual(value), count > 1 or value in self._known
         only_negative, distance = value < 0 <= readings.least, readings.distance(value)
         if usual and only_negative and (value <= -999 or (repeats and readings.size >= _FEWEST)):
             return True
         if readings.size < _FEWEST:
             return False
-        if usual and distance > (
-            10 if readings.levels >= _FEWEST or readings.form_a_scale else 100
-        ):
+        known_range = readings.levels >= _FEWEST or readings.form_a_scale
+        if usual and distance > (10 if known_range else 100):
             return True
         if only_negative and readings.form_a_scale and readings.levels > 1:
             return repeats and distance > 10
-        far = distance > (
-            1 if usual and not 0 < value < 100 else 3 if usual or only_negative else 10
-        )
-        if not (far and repeats and readings.compact):
+        far = 1 if usual and not 0 < value < 100 else 3 if usual or only_negative else 10
+        if not (distance > far and repeats and readings.compact):
             return False
         return only_negative or not _is_own_level(column, value, ids)
 
@@ -211,7 +209,7 @@ def _described(readings: Array, levels: int) -> _Readings:
 
 
 def _is_own_level(column: Array, value: float, ids: Sequence[pa.Array]) -> bool:
-    """Whether a few ids always have this value and no others do, as a dear product its price."""
+    """Whether a few ids always have this value and no others do, like one product's price."""
     holds, differs = column == value, (column != value) & ~np.isnan(column)
     for mode in ids:
         node = to_numpy(decoded(mode).dictionary_encode().indices)

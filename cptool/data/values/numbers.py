@@ -53,17 +53,17 @@ def any_reading(text: str) -> float | None:
 class NumberReader:
     """Reads the numbers of one file. The first that can be read one way only settles its mark.
 
-    `doubt_points` is for files with semicolons, whose 1.234 may well be a thousand and more.
+    `ambiguous_points` is for files with semicolons, in which 1.234 may well mean 1234.
     """
 
     def __init__(
         self,
         mark: str | None = None,
         missing: Sequence[str] = (),
-        doubt_points: bool = False,
+        ambiguous_points: bool = False,
     ) -> None:
         self._mark = mark
-        self._doubt_points = doubt_points
+        self._ambiguous_points = ambiguous_points
         self._missing_texts = {code.strip().lower() for code in missing}
         self._missing_numbers = [it for it in map(any_reading, missing) if it is not None]
 
@@ -100,7 +100,7 @@ class NumberReader:
 
     def _from_text(self, texts: pa.Array) -> Array:
         self.notice(texts)
-        if not (self._mark or self._doubt_points) and _marks(texts) == ".":
+        if not (self._mark or self._ambiguous_points) and _marks(texts) == ".":
             self._mark = "."  # 1.234 is taken at face value, so a later 3,5 must not pass
         with suppress(pa.ArrowInvalid):
             return self._from_plain(texts)
@@ -116,7 +116,7 @@ class NumberReader:
     def _from_plain(self, texts: pa.Array) -> Array:
         """The quick way, for bare numbers and the usual spellings of missing."""
         data, bounds = text_buffers(texts)
-        if self._mark == "," or (self._doubt_points and not self._mark):
+        if self._mark == "," or (self._ambiguous_points and not self._mark):
             if ord(".") in data:
                 raise pa.ArrowInvalid("a point here may group thousands")
             if self._mark:
@@ -135,7 +135,7 @@ class NumberReader:
             raise ValueError(
                 f"{text[:60]!r} is not a finite number; correct it, or name it with --missing"
             )
-        doubtful = "," in text or (self._doubt_points and "." in text.strip(" ."))
+        doubtful = "," in text or (self._ambiguous_points and "." in text.strip(" ."))
         if doubtful and not self._mark and point == point:
             raise ValueError(
                 f"{text!r} is ambiguous: it could be {point:g} or {comma:g}; "

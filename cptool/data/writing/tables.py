@@ -17,7 +17,7 @@ from cptool.data.formulas import guarded
 from cptool.data.ids.text import as_ids
 from cptool.errors import CptoolError
 from cptool.files import replacing
-from cptool.files.checks import explained
+from cptool.files.checks import naming_failures
 from cptool.text import printable
 
 _STANDARD_OUTPUT = ("-", "/dev/stdout")
@@ -73,7 +73,7 @@ class LiveTable:
         elif str(self._path) in _STANDARD_OUTPUT:
             self._append(batch, sys.stdout.buffer)
         else:
-            with explained(self._path), self._path.open("ab") as file:
+            with naming_failures(self._path), self._path.open("ab") as file:
                 self._append(batch, file)
         self._started = True
 

@@ -17,7 +17,7 @@ Sweep = Callable[[float], float]
 """Takes the ridge, improves the model, and returns its sum of squared errors."""
 
 DEFAULT_RIDGE = 1.0
-_WORTH_GOING_ON = 0.99
+_WORTH_GOING_ON = 0.99  # a step to another ridge must leave at most this share of the error
 _FEWEST_HELD_OUT = 5
 
 
@@ -139,7 +139,7 @@ class Alternating(PointMethod):
     def _trial(self, sweep: Sweep, kept: Entries, held: Entries, ridge: float) -> Attempt:
         self._warm_up(sweep, kept, ridge)
         self._converge(sweep, kept, ridge)
-        return Attempt(self._settle_and_score(kept, held), ridge, self._snapshot())
+        return Attempt(self._fill_in_and_score(kept, held), ridge, self._snapshot())
 
     def _snapshot(self) -> State:
         return {name: array.copy() for name, array in self.state().items()}

@@ -20,7 +20,7 @@ class PointMethod(TableMethod):
     def _fit(self, entries: Entries, shape: tuple[int, ...]) -> None:
         with np.errstate(over="ignore", invalid="ignore"):  # divergence is reported below
             self._estimate(entries, shape)
-            self.shared["noise"][0] = self._settle_and_score(entries, entries)
+            self.shared["noise"][0] = self._fill_in_and_score(entries, entries)
         require_finite(self.shared["noise"])
 
     @abstractmethod
@@ -30,7 +30,7 @@ class PointMethod(TableMethod):
         self._reset()
         self._grow(shape)
 
-    def _settle_and_score(self, learned: Entries, scored: Entries) -> float:
+    def _fill_in_and_score(self, learned: Entries, scored: Entries) -> float:
         """Fill in the nodes that `learned` lacks, and return the mean squared error of `scored`."""
         for table, column in zip(self.tables, learned.index.T, strict=False):
             seen = np.bincount(column + 1, minlength=len(table.rows)) > 0

@@ -9,7 +9,7 @@ from cptool.methods.point.alternating import Sweep
 from cptool.methods.point.cp_als import CPALS
 
 _HALF_STEPS = 10
-_AUDITION_SWEEPS = 30
+_SWEEPS_PER_START = 30
 _MOST_STARTS = 8
 _ENTRIES_FOR_ALL_STARTS = 16_000
 
@@ -17,7 +17,7 @@ _ENTRIES_FOR_ALL_STARTS = 16_000
 class NNCP(CPALS):
     """CP-ALS whose row solves stay at zero or above.
 
-    Its components point much the same way, so they part slowly and have poor local minima. Small
+    Non-negative components are nearly parallel, so ALS is slow and meets poor local minima. Small
     tensors, where it costs little, get more sweeps and the best of several starts.
     """
 
@@ -32,12 +32,12 @@ class NNCP(CPALS):
         self._ease_in(sweep, entries, ridge)
         if starts < 2:
             return
-        rng, best = np.random.default_rng(self.settings.seed), self._audition(sweep, ridge)
+        rng, best = np.random.default_rng(self.settings.seed), self._try_start(sweep, ridge)
         for _ in range(starts - 1):
             for rows in self.rows:
                 rows[1:, : self.rank] = rng.random((len(rows) - 1, self.rank))
             self._ease_in(sweep, entries, ridge)
-            best = min(best, self._audition(sweep, ridge), key=lambda result: result[0])
+            best = min(best, self._try_start(sweep, ridge), key=lambda result: result[0])
         self.restore(best[1])
 
     def _ease_in(self, sweep: Sweep, entries: Entries, ridge: float) -> None:
@@ -51,7 +51,7 @@ class NNCP(CPALS):
             for rows, old in zip(self.rows, before, strict=True):
                 rows[:] = (rows + old) / 2
 
-    def _audition(self, sweep: Sweep, ridge: float) -> tuple[float, State]:
-        for _ in range(_AUDITION_SWEEPS):
+    def _try_start(self, sweep: Sweep, ridge: float) -> tuple[float, State]:
+        for _ in range(_SWEEPS_PER_START):
             objective = self._step(sweep, ridge)
         return objective, self._snapshot()

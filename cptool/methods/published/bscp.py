@@ -32,6 +32,7 @@ class BSCP1(TableMethod, StreamingMethod, Posterior):
 
     @property
     def _lanes(self) -> int:
+        """The length of the vector that holds the quadrature nodes, of which BS-CP1 has none."""
         return 0
 
     @property
@@ -57,6 +58,7 @@ class BSCP1(TableMethod, StreamingMethod, Posterior):
         return Prediction(*scores.T)
 
     def _room_for_sites(self, count: int) -> tuple[Array, Array, int]:
+        """A site is what one entry of a batch adds to its nodes and to the noise."""
         length = 2 * self.order * self.width
         if count > 1:
             require_memory(4 * count * length, f"a batch of {count:,} entries")

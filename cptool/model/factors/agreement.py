@@ -1,7 +1,7 @@
 """How far a model's factors agree with those of its refits.
 
 A fit's own covariances hold the other nodes fixed, and know nothing of other optima. Where
-components are poorly determined, those are most of the doubt.
+components are poorly determined, the differences between optima are most of the uncertainty.
 """
 
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from cptool.model.factors.components import Components
 class Agreement(NamedTuple):
     """`gaps` has, for each mode, node and term, the gap that 90% of other fits stay within.
 
-    Of nine refits or fewer that is the widest, which holds whatever the shape of their spread.
+    With nine refits or fewer that is the widest gap, however the gaps are distributed.
     `matches` has each component's mean congruence with its counterparts, from 0 to 1.
     """
 

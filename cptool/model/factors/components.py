@@ -12,7 +12,7 @@ from cptool.model.model import Model
 
 _MOST_TIMES, _MOST_STATES = 500, 50_000
 _NEGLIGIBLE = 1e-3  # of the noise variance
-_ROOM = 1e-10  # keeps a rotation invertible where components are dead
+_JITTER = 1e-10  # keeps a rotation invertible where components are dead
 
 
 class Components:
@@ -36,30 +36,38 @@ class Components:
         rotated = self.gaussian and len(nodes) == 2
         self.overlapping = self.biased and not rotated and averages.shape[1] > 1
         if self.biased:
-            others = _of_others(averages[:, :-1])
-            constant = averages[0, :-1] @ others[0]
-            self.centre += scale * (constant + averages[:, -1].sum())
-            self.maps[:, :-1, -1] = others
-            self.origins[:, -1] = averages[:, -1] + constant
-            if rotated:
-                self.origins = averages
+            self._move_main_effects_to_biases(averages, scale, centred=rotated)
         if rotated:
             self.maps[:, :-1, :-1] = _singular_directions(self._moments(nodes)[1][:, :-1, :-1])
+        self.weights = self._normalise(nodes, scale, centred=rotated and self.biased)
+        self._means, self._squares = self._moments(nodes)
+        self.names = [f"component_{number + 1}" for number in range(len(self.weights))]
 
+    def _move_main_effects_to_biases(self, averages: Array, scale: float, centred: bool) -> None:
+        """A node's main effect is its bias, plus its factors times the other modes' averages."""
+        others = _of_others(averages[:, :-1])
+        constant = averages[0, :-1] @ others[0]
+        self.centre += scale * (constant + averages[:, -1].sum())
+        self.maps[:, :-1, -1] = others
+        self.origins[:, -1] = averages[:, -1] + constant
+        if centred:
+            self.origins = averages
+
+    def _normalise(self, nodes: Sequence[Array], scale: float, centred: bool) -> Array:
+        """Set the loadings' lengths, signs and order, and return their weights."""
         means, squares = self._moments(nodes)
-        sizes = np.array([len(view.learned(mode).index) for mode in range(len(nodes))])
+        sizes = np.array([len(self.view.learned(mode).index) for mode in range(len(nodes))])
         lengths = np.sqrt(sizes[:, None] * squares.diagonal(0, 1, 2)[:, :-1])
         signs = np.where(means[:, :-1] < 0, -1.0, 1.0)
-        if rotated and self.biased:  # centred loadings have no sum, so the longer tail leads
+        if centred:  # such loadings sum to 0, so their longer tail is made positive
             signs[0] = np.where((self.read(0, nodes[0])[:, :-1] ** 3).sum(axis=0) < 0, -1, 1)
         signs[-1] = signs[:-1].prod(axis=0)
         weights = scale * lengths.prod(axis=0)
         order = np.argsort(-weights, kind="stable")
         self.maps[:, :, :-1] *= (signs / np.where(lengths > 0, lengths, 1))[:, None]
         self.maps[:, :, -1] *= scale
-        self.maps, self.weights = self.maps[:, :, np.append(order, -1)], weights[order]
-        self._means, self._squares = self._moments(nodes)
-        self.names = [f"component_{number + 1}" for number in range(len(order))]
+        self.maps = self.maps[:, :, np.append(order, -1)]
+        return weights[order]
 
     @classmethod
     def of(cls, view: FactorView) -> "Components":
@@ -70,7 +78,7 @@ class Components:
         return terms
 
     def _moments(self, nodes: Sequence[Array]) -> tuple[Array, Array]:
-        """Each mode's mean and mean square, as it reads so far."""
+        """Each mode's mean and mean square of what `read` gives with the present maps."""
         terms = [self.read(mode, rows) for mode, rows in enumerate(nodes)]
         means = np.array([rows.mean(axis=0) for rows in terms])
         return means, np.array([rows.T @ rows / len(rows) for rows in terms])
@@ -117,8 +125,8 @@ def _of_others(rows: Array) -> Array:
 
 def _singular_directions(squares: Array) -> Array:
     """The maps from two modes' factors, of these mean squares, to their product's SVD."""
-    room = _ROOM * (squares.trace(0, 1, 2) + _ROOM)[:, None, None] * np.eye(squares.shape[1])
-    first, second = np.linalg.cholesky(squares + room)
+    jitter = _JITTER * (squares.trace(0, 1, 2) + _JITTER)[:, None, None] * np.eye(squares.shape[1])
+    first, second = np.linalg.cholesky(squares + jitter)
     left, values, right = np.linalg.svd(first.T @ second)
     return np.asarray([second @ right.T, first @ left] / np.sqrt(values))
 
@@ -133,7 +141,7 @@ def _typical_nodes(view: FactorView, mode: int) -> Array:
 
 
 class Findings(NamedTuple):
-    """None is what the model cannot tell."""
+    """What `fit` and `info` report of the components; None where the model does not know."""
 
     variance_explained: float | None = None
     live_components: int | None = None

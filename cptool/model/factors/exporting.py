@@ -10,7 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from cptool.data.writing.tables import write_table
-from cptool.files import choosing
+from cptool.files import replacing_only_own
 from cptool.files.record import Record
 from cptool.model.factors.seasons import Seasons
 from cptool.model.factors.tables import TIMES, FactorTables
@@ -29,10 +29,8 @@ def export(
     stems = [re.sub(r"[^\w-]+", "_", name)[:60] for name in factors.view.modes]
     tables: list[Iterable[pa.RecordBatch]] = [[factors.weights()]]
     tables += [*map(factors.tables, range(len(stems))), [factors.variances()]]
-    stems, figures = (
-        ["components", *stems, "variance"],
-        {"factors.png": partial(draw_factors, factors)},
-    )
+    stems = ["components", *stems, "variance"]
+    figures = {"factors.png": partial(draw_factors, factors)}
     if (seasons := Seasons.of(factors.view)) and factors.times is not None:
         stems.append("levels")
         tables.append(seasons.level_tables(factors.times))
@@ -44,9 +42,10 @@ def export(
     weights, *_ = paths = [Path(folder, name) for name in names]
 
     def unrecorded_export(record: Record) -> list[str]:
+        """An earlier export whose record is lost, or was never kept, is known by its weights."""
         return names if weights.name not in record.digests and _holds_weights(weights) else []
 
-    with choosing(folder, names, unrecorded_export):
+    with replacing_only_own(folder, names, unrecorded_export):
         for table, path in zip(tables, paths, strict=False):
             write_table(table, path)
         for name, draw in figures.items():

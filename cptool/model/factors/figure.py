@@ -19,9 +19,8 @@ _MOST_NODES, _MOST_TRAJECTORIES = 16, 12
 _MOST_CANDIDATES = 2000
 _MOST_POINTS, _TIMES_PER_POINT = 150, 60
 _FEWEST_POINTS, _FEWEST_CODES, _MOST_MARKS = 3, 6, 30
-_SMOOTH = 0.4  # neighbours' mean squared gap, over that of any two nodes
-_SKEW = 10  # a median so many times from both ends shows a series of dilutions
-_REACH = half_width(0.9)
+_SMOOTH = 0.4  # the most for a curve: neighbours' mean squared gap, over that of any two nodes
+_SKEW = 10  # a median this many times from both ends, as with doses, gets a logarithmic axis
 
 
 def draw_factors(factors: FactorTables, path: Path) -> None:
@@ -50,9 +49,8 @@ def _titles(factors: FactorTables) -> dict[str, str]:
     strongest = sorted(live, key=lambda name: -abs(shares[name]))[:_MOST_COMPONENTS]
     titles = {}
     if components.biased:
-        titles["bias"] = (
-            f"biases\nshare {sum(list(shares.values())[: len(factors.view.modes)]):.0%}"
-        )
+        share = sum(list(shares.values())[: len(factors.view.modes)])
+        titles["bias"] = f"biases\nshare {share:.0%}"
     for place, name in enumerate(components.names):
         if name in strongest or not (titles or strongest):
             match = f", match {factors.agreement.matches[place]:.2f}" if factors.agreement else ""
@@ -107,9 +105,9 @@ def _best_known(factors: FactorTables, mode: int, most: int) -> tuple[list[str],
     return [shortened(labels[place].as_py()) for place in kept], index[kept]
 
 
-def _reach(numbers: dict[str, Array], name: str) -> Array:
-    reach: Array = _REACH * numbers.get(f"{name}_std", np.zeros(len(numbers[name])))
-    return reach
+def _half_widths(numbers: dict[str, Array], name: str) -> Array:
+    widths: Array = half_width(0.9) * numbers.get(f"{name}_std", np.zeros(len(numbers[name])))
+    return widths
 
 
 def _draw_nodes(factors: FactorTables, mode: int, panels: dict[str, Axes]) -> None:
@@ -119,9 +117,9 @@ def _draw_nodes(factors: FactorTables, mode: int, panels: dict[str, Axes]) -> No
         if len(index) > _MOST_NODES:
             order = np.argsort(-numbers[name])
             shown = np.append(order[: _MOST_NODES // 2], order[-_MOST_NODES // 2 :])
-        places, reach = np.arange(len(shown)), _reach(numbers, name)[shown]
+        places, widths = np.arange(len(shown)), _half_widths(numbers, name)[shown]
         axes.axvline(0, color="0.8", linewidth=0.8)
-        axes.errorbar(numbers[name][shown], places, xerr=reach, fmt="o", color=BLUE, markersize=3)
+        axes.errorbar(numbers[name][shown], places, xerr=widths, fmt="o", color=BLUE, markersize=3)
         axes.set_yticks(places, [labels[place] for place in shown])
         axes.set_ylim(len(shown) - 0.5, -0.5)
         axes.tick_params(labelleft=len(index) > _MOST_NODES or name == next(iter(panels)))
@@ -169,8 +167,10 @@ def _draw_lines(
 
     across = on_time_axis(averaged(time), dates)
     for name, axes in panels.items():
-        mean, reach = averaged(numbers[name]), averaged(_reach(numbers, name))
-        axes.fill_between(across, mean - reach, mean + reach, color=colour, alpha=0.12, linewidth=0)
+        mean, widths = averaged(numbers[name]), averaged(_half_widths(numbers, name))
+        axes.fill_between(
+            across, mean - widths, mean + widths, color=colour, alpha=0.12, linewidth=0
+        )
         axes.plot(across, mean, ".-" if len(time) <= _MOST_MARKS else "-", color=colour, lw=0.9)
         thin_time_ticks(axes, across)
 

@@ -23,10 +23,8 @@ def draw_seasons(seasons: Seasons, path: Path) -> None:
     with drawing(path, 3 + 3 * len(periods), 1 + 1.3 * len(shown)) as figure:
         grid = figure.subplots(len(shown), len(periods), sharex="col", sharey="row", squeeze=False)
         for column, period, name in zip(grid.T, periods, seasons.names, strict=True):
-            time, within = (
-                seasons.cycle(period),
-                (periods <= period) & (_MOST_WITHIN * periods >= period),
-            )
+            time = seasons.cycle(period)
+            within = (periods <= period) & (_MOST_WITHIN * periods >= period)
             across = time if seasons.dates else time % period
             for axes, series in zip(column, shown[:, None], strict=True):
                 profile = seasons.profiles(every_time(series, time))[:, within].sum(axis=1)

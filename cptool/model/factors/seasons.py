@@ -49,7 +49,7 @@ class Seasons:
         """The data's steps in one period to come: from midnight, a Monday or about New Year."""
         past, week = past_of(self.view.model), 7 * DAY * self.dates
         second = past.per_second()
-        span = 2 * period + week * (period >= DAY)  # which has a whole one, and an open day
+        span = 2 * period + week * (period >= DAY)  # holds a whole period that is not closed
         ahead = Duration(seconds=span / second) if second else Duration(number=span // self._step)
         time = times_ahead(past, ahead)
         number = (time + 3 * DAY * (period == week)) // period
@@ -77,15 +77,12 @@ class Seasons:
 
     def _blocks(self, times: Array) -> Iterator[tuple[dict[str, pa.Array], Cells]]:
         encoder, series = self.view.model.encoder, series_of(self.view.model)
-        for some in np.array_split(
-            series, min(len(series) * len(times) // _CELLS_AT_ONCE + 1, len(series))
-        ):
+        blocks = min(len(series) * len(times) // _CELLS_AT_ONCE + 1, len(series))
+        for some in np.array_split(series, blocks):
             cells = every_time(some, times)
             keys = {
                 name: encoder.labels(mode).take(to_arrow(cells.index[:, mode]))
                 for mode, name in enumerate(encoder.modes)
             }
-            yield (
-                keys | {encoder.time_name: format_times(np.asarray(cells.time), self.dates)},
-                cells,
-            )
+            keys[encoder.time_name] = format_times(np.asarray(cells.time), self.dates)
+            yield keys, cells

@@ -16,7 +16,7 @@ from cptool.entries import Array
 
 logger = logging.getLogger("cptool")
 
-_FEWEST_NODES = 2  # with a tag; one node's own says nothing of another
+_FEWEST_NODES = 2  # with a tag, since one that a single node has predicts no other
 _MOST_COLUMNS, _MOST_NUMBERS = 512, 2**26
 _BANDS, _MOST_BANDED = 6, 8
 _NUMERIC_SHARE = 0.9  # of the cells; the rest are taken for notes such as "unknown"
@@ -67,7 +67,7 @@ class _Tags(NamedTuple):
         return cls(tags, which, counts)
 
     def shared(self) -> list[str]:
-        """None if nearly every row has its own, as with titles."""
+        """The tags that rows share. Empty if nearly every row has its own, as with titles."""
         shared = [tag for tag, count in self.counts.items() if count >= _FEWEST_NODES]
         return (
             shared if 10 * sum(map(self.counts.__getitem__, shared)) >= self.counts.total() else []
@@ -88,15 +88,15 @@ def _split(cells: list[str]) -> list[set[str]]:
     return best
 
 
-def is_telling(column: Column) -> bool:
-    """Whether it could say of two nodes that they are alike, and of two that they are not."""
+def is_informative(column: Column) -> bool:
+    """Whether it has different numbers, or tags that nodes share."""
     if is_numeric(column):
         return len(np.unique(column)) > 1
     return bool(_Tags.of(column).shared())
 
 
 def matrix_of(columns: Iterable[Column], rows: int) -> Array:
-    """A number is its rank, so that no outlier leads; and a band, so that the effect may bend."""
+    """A number gives its rank, which bounds outliers, and its band, for nonlinear effects."""
     columns = list(columns)
     numbers = [column for column in columns if is_numeric(column)]
     found = [it for column in numbers for it in _of_numbers(column, len(numbers) <= _MOST_BANDED)]

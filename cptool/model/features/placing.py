@@ -13,7 +13,7 @@ from cptool.errors import CptoolError, NotApplicable, listed
 from cptool.methods.contract import Method
 from cptool.methods.posterior import Gaussians, Posterior
 from cptool.model.encoder import Encoder
-from cptool.model.features.encoding import is_telling
+from cptool.model.features.encoding import is_informative
 from cptool.model.features.regression import predicted
 from cptool.model.features.table import Features
 from cptool.model.model import Model
@@ -53,12 +53,14 @@ def add_features(encoder: Encoder, tables: Sequence[Keyed]) -> dict[int, Array]:
                 f"{str(ids[0].as_py())[:60]!r}, and the model's are like {own[:60]!r}."
             )
         kept = earlier.columns if earlier else {}
-        idle = [
-            name for name, it in features.columns.items() if not (name in kept or is_telling(it))
+        useless = [
+            name
+            for name, it in features.columns.items()
+            if not (name in kept or is_informative(it))
         ]
-        if names := [name for name in cells if plain_name(name) in idle]:
+        if names := [name for name in cells if plain_name(name) in useless]:
             logger.info(f"Not used from {source}, as they make no groups of ids: {listed(names)}.")
-        columns = {name: it for name, it in features.columns.items() if name not in idle}
+        columns = {name: it for name, it in features.columns.items() if name not in useless}
         encoder.features[mode] = Features(features.nodes, columns)
         described[mode] = np.union1d(described.get(mode, nodes), nodes)
     return described
@@ -80,9 +82,9 @@ def place_by_features(model: Model, nodes: dict[int, Array] | None = None) -> No
 def _beliefs(
     posterior: Posterior, mode: int, features: Features, counts: Array, wanted: Array
 ) -> Gaussians:
-    """As unsure as the prior, since a regression on learned nodes overrates what it explains.
+    """The covariance is the prior's, since a regression on learned nodes overrates its fit.
 
-    Nodes count by their entries, as they do in the error of predictions; but none outweighs all.
+    Each node is weighted by its number of entries, capped at the 99th percentile.
     """
     weights = np.minimum(counts, np.quantile(counts[counts > 0], 0.99))
     mean = predicted(features, weights, posterior.nodes(mode, features.nodes, False).mean, wanted)

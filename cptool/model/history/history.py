@@ -1,6 +1,5 @@
 """All that a model keeps of the rows that it has learned. It takes about 1 MB at most."""
 
-import copy
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -51,7 +50,7 @@ class History:
             del self.marks[next(iter(self.marks))]
 
     def includes(self, other: "History") -> bool:
-        """Whether each input of `other` began one of its own, and it has all their sampled rows."""
+        """Whether it has all the rows of `other`, as far as their marks and samples show."""
         rows = {mark.first: mark.rows for mark in sorted(self.marks)}
         longer = all(rows.get(mark.first, 0) >= mark.rows for mark in other.marks)
         paired = self.sketch.paired(other.sketch, "singles")
@@ -73,16 +72,13 @@ class History:
         gone = set(keys[theirs].tolist())
         self.marks = {
             mark._replace(
-                # Nothing else tells which file a stopped shuffle was of.
+                # A stopped shuffle keeps its first key, since only that finds its file again.
                 first=0 if mark.first in gone and mark.drawn is None else mark.first,
                 last=0 if mark.last in gone else mark.last,
             ): None
             for mark in self.marks
             if mark.total not in gone
         }
-
-    def frozen(self) -> "History":
-        return copy.deepcopy(self)
 
     def header(self) -> dict[str, Any]:
         return {

@@ -1,5 +1,6 @@
 """A run's inputs as one stream of new rows, and the marks that say how far it has got."""
 
+import copy
 import itertools
 import logging
 from collections.abc import Iterator, Sequence
@@ -16,8 +17,8 @@ from cptool.methods.contract import Method
 from cptool.model.history.bookmarks import past_bookmarks
 from cptool.model.history.history import History
 from cptool.model.history.marks import Matcher
-from cptool.model.history.sieve import Sieve, strike_windows
-from cptool.model.history.tags import Tagger, lots, positions
+from cptool.model.history.sieve import Sieve, drop_windows
+from cptool.model.history.tags import Tagger, positions, shuffle_keys
 from cptool.model.training.ordering import flagging_sorted, shuffling_flagged
 
 logger = logging.getLogger("cptool")
@@ -45,7 +46,7 @@ class Inputs:
         self._kind, self._sift = streamed_into, not again
         self.held = 0.0
         """The share of rows that the run leaves for a later one to learn."""
-        self._before, self._earlier_inputs = history.frozen(), History()
+        self._before, self._earlier_inputs = copy.deepcopy(history), History()
         self._matchers: dict[int, Matcher] = {}
         self._last: dict[int, Array] = {}  # the tags of each input's last row taken in order
         self._drawn: int | None = None
@@ -59,9 +60,9 @@ class Inputs:
         numbers = range(len(self._inputs))
         if not self._sift or not (self._before or len(numbers) > 1):
             streams = [self._tagged(number) for number in numbers]
-        elif self.live or not self._before.timeline.periods.counts.size:
+        elif self.live or not self._before.timeline.buckets.counts.size:
             streams = [self._sifted(number) for number in numbers]
-        else:  # windows may add up only together
+        else:  # files that share a window, such as one for each station, are judged together
             streams = self._new_rows([next(self._held_back(number)) for number in numbers], numbers)
         merging = self._kind and self._kind.timed and len(streams) > 1
         stream = merged_by_time(streams) if merging else itertools.chain.from_iterable(streams)
@@ -100,16 +101,16 @@ class Inputs:
 
     def _new_rows(self, sieves: list[Sieve], numbers: Sequence[int]) -> list[Iterator[Rows]]:
         for sieve, number in zip(sieves, numbers, strict=True):
-            sieve.strike_matches(list(self._matchers[number].matches.values()), self.seed)
-        strike_windows(sieves, self._before)
+            sieve.drop_matches(list(self._matchers[number].matches.values()), self.seed)
+        drop_windows(sieves, self._before)
         for sieve, number in zip(sieves, numbers, strict=True):
             sieve.refuse_overlap(self._before, "that the model has learned")
             if number:
-                strike_windows([sieve], self._earlier_inputs)
+                drop_windows([sieve], self._earlier_inputs)
                 sieve.refuse_overlap(self._earlier_inputs, "in the files named before it")
             if number < len(self._inputs) - 1:
                 sieve.record(self._earlier_inputs)
-            _remark_on_skipped(sieve.struck, sieve.name)
+            _remark_on_skipped(sieve.dropped, sieve.name)
         return [iter(sieve) for sieve in sieves]
 
     def _skip(self, rows: Rows) -> None:
@@ -118,7 +119,7 @@ class Inputs:
         self.taken(rows, None)
 
     def taken(self, rows: Rows, held: Array | None) -> None:
-        """Note that these rows, but for the `held` ones, are learned by the next `leave_marks`."""
+        """Record rows as learned, but for the `held` ones. Marks follow at `leave_marks`."""
         if not len(rows):
             return
         tags, time = rows.tagged, rows.time
@@ -127,7 +128,7 @@ class Inputs:
         else:
             self._history.record(tags[:, ~held], None if time is None else time[~held])
         if tags[PLACE, -1] >= SHUFFLED:
-            self._drawn = int(lots(tags[:, -1:], self.seed)[0])
+            self._drawn = int(shuffle_keys(tags[:, -1:], self.seed)[0])
             tags = tags[:, tags[PLACE] < SHUFFLED]
         backwards = tags[PLACE, ::-1] if len(self._inputs) > 1 else tags[PLACE, -1:]
         numbers = (backwards >> POSITION_BITS).astype(np.uint32)
@@ -135,7 +136,8 @@ class Inputs:
             self._last[int(number)] = tags[:, -1 - back].copy()
 
     def leave_marks(self, finished: bool) -> None:
-        marks, outdone = [], set()
+        """Give the history a mark for each input, in place of any that this one covers."""
+        marks, covered = [], set()
         all_read = finished or self._drawn is not None
         for number in sorted(self._matchers if all_read else self._last):
             matcher, last = self._matchers[number], self._last.get(number)
@@ -144,12 +146,12 @@ class Inputs:
                 in_order = 0 if last is None else int(positions(last[:, None])[0]) + 1
                 mark = mark._replace(in_order=in_order, drawn=self._drawn)
             marks += [mark] * bool(mark.rows)
-            outdone |= {
+            covered |= {
                 it.mark
                 for it in list(matcher.matches.values())
                 if not it.start and mark.covers(it.mark)
             }
-        self._history.marks = {mark: None for mark in self._before.marks if mark not in outdone}
+        self._history.marks = {mark: None for mark in self._before.marks if mark not in covered}
         for mark in marks:
             self._history.add_mark(mark)
 

@@ -7,17 +7,18 @@ import numpy as np
 
 from cptool.entries import Array
 from cptool.kernels.tags import KEY, RUN, RUN_LENGTH, TOTAL
-from cptool.model.history.tags import held_out, lots, positions
+from cptool.model.history.tags import held_out, positions, shuffle_keys
 
 _WRAP = 2**64
 _MOST_TRIES = 10_000  # an opening that recurs more often than this tells nothing
 
 
 class Mark(NamedTuple):
-    """The first `rows` of an input: their `first` and `last` keys, `opening` run and `total`.
+    """Checksums of the first `rows` of an input, which were learned but for the share `held` out.
 
-    They were learned, but for the share `held` out. Those from `in_order` on were shuffled, and
-    learned up to the lot `drawn`.
+    `first` and `last` are single keys, `opening` sums the first 32, and `total` sums all.
+    If a shuffled run was stopped, it had learned the first `in_order` rows, and of the others those
+    whose `shuffle_keys` are at most `drawn`.
     """
 
     rows: int
@@ -44,26 +45,28 @@ class Match(NamedTuple):
     stop: int
 
     def learned(self, tags: Array, seed: int) -> Array:
+        """Which of these rows of the new input the earlier run learned."""
         position, mark = positions(tags), self.mark
         inside = (position >= self.start) & (position < self.stop)
         if mark.held:
             inside &= ~held_out(tags, mark.held, seed)
         if mark.drawn is not None:
-            inside &= (position < mark.in_order) | (lots(tags, seed) <= mark.drawn)
+            inside &= (position < mark.in_order) | (shuffle_keys(tags, seed) <= mark.drawn)
         return inside
 
 
 class Matcher:
     """Looks for marks in one input, block by block.
 
-    A mark is tried at the start, where its sum finds its rows in any order, and wherever its
-    opening run occurs; or, if it is too short for one, after another mark. It matches once at most.
+    A mark matches where the keys of as many rows add up to its total, so their order is free. It is
+    tried at the start of the input, and wherever its opening 32 rows occur. One of under 32 rows is
+    tried straight after each match instead. Each mark matches once at most.
     """
 
     def __init__(self, marks: Sequence[Mark]) -> None:
         self.matches: dict[Mark, Match] = {}
         self.rows = self.first = self.opening = self.last = self.total = 0
-        self._tries = [(it, 0, 0) for it in marks if it.rows]  # with a start, and the total there
+        self._tries = [(it, 0, 0) for it in marks if it.rows]  # mark, start, total before it
         self._short = [it for it in marks if 0 < it.rows < RUN_LENGTH and it.drawn is None]
         self._by_opening: dict[int, list[Mark]] = {}
         for mark in marks:

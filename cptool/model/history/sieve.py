@@ -15,29 +15,30 @@ from cptool.model.history.history import History
 from cptool.model.history.marks import Match
 from cptool.model.history.sketch import Paired, Sketch
 from cptool.model.history.tags import positions
-from cptool.model.history.timeline import Periods, Timeline
+from cptool.model.history.timeline import Buckets, Timeline
 
 logger = logging.getLogger("cptool")
 
-# Half the shares from which an overlap must be refused, since it is estimated from a sample.
+# An overlap of 5% of the input and 1% of the history must be refused. A sample only estimates it,
+# so the limits are half of those.
 _OF_INPUT, _OF_HISTORY = 0.025, 0.005
 
 
 class Sieve:
-    """Holds rows back on disk, and strikes out those that were learned before."""
+    """Holds rows back on disk, and drops those that were learned before."""
 
     def __init__(self, name: str) -> None:
-        self.name, self.size, self.struck = name, 0, 0
+        self.name, self.size, self.dropped = name, 0, 0
         self.paused = False
         """Whether a pipe paused after these rows."""
-        self._blocks, self._facts = Spill[Rows](), Spill[tuple[Array, Array | None]]()
+        self._blocks, self._tags_and_times = Spill[Rows](), Spill[tuple[Array, Array | None]]()
         self._kept: list[Array] = []  # by block, as packed bits
         self._values = np.empty(0)
         self._varied_from = 0  # the position of the first value unlike the very first, if any
 
     def add(self, rows: Rows) -> None:
         self._blocks.append(replace(rows, tags=None))
-        self._facts.append((rows.tagged, rows.time))
+        self._tags_and_times.append((rows.tagged, rows.time))
         self._kept.append(np.packbits(np.ones(len(rows), bool)))
         self.size += len(rows)
         if len(self._values) < 2**11:
@@ -49,26 +50,26 @@ class Sieve:
         """For each block with rows left: its number, and their places, tags and times."""
         for number in range(len(self._blocks)):
             if len(rows := np.flatnonzero(np.unpackbits(self._kept[number]))):
-                tags, time = self._facts[number]
+                tags, time = self._tags_and_times[number]
                 if len(rows) < tags.shape[1]:
                     tags, time = tags.take(rows, axis=1), None if time is None else time[rows]
                 yield number, rows, tags, time
 
-    def _strike(self, number: int, rows: Array, struck: Array) -> None:
+    def _drop(self, number: int, rows: Array, dropped: Array) -> None:
         kept = np.zeros(rows[-1] + 1, bool)
-        kept[rows] = ~struck
+        kept[rows] = ~dropped
         self._kept[number] = np.packbits(kept)
-        self.struck += int(np.count_nonzero(struck))
+        self.dropped += int(np.count_nonzero(dropped))
 
-    def strike_matches(self, matches: Sequence[Match], seed: int) -> None:
+    def drop_matches(self, matches: Sequence[Match], seed: int) -> None:
         plain = [it for it in matches if not it.mark.held and it.mark.drawn is None]
         longest = max((it for it in plain if not it.start), key=lambda it: it.stop, default=None)
         needed = [it for it in matches if not longest or it is longest or it.stop > longest.stop]
         for number, rows, tags, _ in self._left() if needed else ():
-            self._strike(number, rows, np.any([it.learned(tags, seed) for it in needed], axis=0))
+            self._drop(number, rows, np.any([it.learned(tags, seed) for it in needed], axis=0))
 
-    def strike_recent(self, timeline: Timeline) -> int:
-        """Strike out the rows that are among the timeline's latest, and count them."""
+    def drop_recent(self, timeline: Timeline) -> int:
+        """Drop the rows that are among the timeline's latest, and count them."""
         times, keys = timeline.recent()
         if not len(keys):
             return 0
@@ -89,7 +90,7 @@ class Sieve:
             return 0
         shared = paired.shared
         for number, rows, tags, _ in self._left():
-            self._strike(number, rows, _use_up(paired.keys, paired.old, tags[KEY]))
+            self._drop(number, rows, _use_up(paired.keys, paired.old, tags[KEY]))
         return shared
 
     def past(self, timeline: Timeline) -> Iterator[tuple[Array, Array]]:
@@ -99,9 +100,9 @@ class Sieve:
             if (past := time <= timeline.horizon).any():
                 yield time[past], tags[KEY][past]
 
-    def strike_past(self, timeline: Timeline) -> None:
+    def drop_past(self, timeline: Timeline) -> None:
         for number, rows, _, time in self._left():
-            self._strike(number, rows, np.asarray(time) <= timeline.horizon)
+            self._drop(number, rows, np.asarray(time) <= timeline.horizon)
 
     def refuse_overlap(self, history: History, whose: str) -> None:
         left = Sketch()
@@ -115,7 +116,7 @@ class Sieve:
         if shared / left.rows >= _OF_INPUT and (
             shared / history.sketch.rows >= _OF_HISTORY or shared / left.rows > 0.5
         ):
-            timed = len(history.timeline.recent()[0]) or len(history.timeline.periods.counts)
+            timed = len(history.timeline.recent()[0]) or len(history.timeline.buckets.counts)
             cure = "" if timed else " (a model made with --time can tell them apart)"
             raise CptoolError(
                 f"{cause} are among those {whose}, and it cannot be told which; give only the new "
@@ -134,7 +135,9 @@ class Sieve:
             left = block if len(rows) == len(block) else block[rows]
             yield replace(left, tags=tags, skipped=block.skipped, paused=False)
         if self.paused:
-            yield replace(self._blocks[-1][:0], tags=self._facts[-1][0][:, :0], paused=True)
+            yield replace(
+                self._blocks[-1][:0], tags=self._tags_and_times[-1][0][:, :0], paused=True
+            )
 
 
 def _use_up(keys: Array, counts: Array, found: Array) -> Array:
@@ -149,20 +152,20 @@ def _use_up(keys: Array, counts: Array, found: Array) -> Array:
     return used
 
 
-def strike_windows(sieves: Sequence[Sieve], history: History) -> None:
-    """Strike out the part of windows in time that the history has, if checksums show which."""
+def drop_windows(sieves: Sequence[Sieve], history: History) -> None:
+    """Drop the part of windows in time that the history has, if checksums show which."""
     timeline = history.timeline
-    recent = [sieve.strike_recent(timeline) for sieve in sieves]
+    recent = [sieve.drop_recent(timeline) for sieve in sieves]
     # Files that divide a window between them, such as by station, add up only together.
     groups = [range(len(sieves)), *([n] for n in range(len(sieves)) if len(sieves) > 1)]
-    for group in groups if len(timeline.periods.counts) else ():
-        window, spans = Periods.none(timeline.periods.width), []
+    for group in groups if len(timeline.buckets.counts) else ():
+        window, spans = Buckets.none(timeline.buckets.width), []
         for number in group:
             ends = []
             for time, keys in sieves[number].past(timeline):
                 window = window.plus(time, keys)
                 ends += [time.min(), time.max()]
             spans += [(min(ends), np.inf if recent[number] else max(ends))] if ends else []
-        if spans and timeline.periods.holds(window, spans):
+        if spans and timeline.buckets.holds(window, spans):
             for number in group:
-                sieves[number].strike_past(timeline)
+                sieves[number].drop_past(timeline)

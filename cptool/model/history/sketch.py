@@ -6,53 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cptool.data.key_sample import LARGEST_KEY, KeySample
 from cptool.entries import Array
 from cptool.kernels.tags import KEY, RUN, RUN_LENGTH, VALUE_BITS
 
 SAMPLE_SIZE = 8192  # an overlap of 1% then shows in some 80 keys
-_BLOCK = 2**16
 _DEVIATIONS = 4.5  # chance alone passes this about once in 300,000 tests
 _RARE_CELL = 6  # pairs within a busier cell are too dependent to count
 _VALUES_JUDGED = 2048
-
-
-class Sample:
-    """The smallest keys, each with its count. So two samples keep the same ones, up to `limit`."""
-
-    def __init__(self) -> None:
-        self._keys, self._counts = np.empty(0, np.uint64), np.empty(0, np.int64)
-        self._waiting: list[Array] = []
-        self._waiting_size, self.limit = 0, 2**64 - 1
-
-    def add(self, keys: Array) -> None:
-        for start in range(0, len(keys), _BLOCK):
-            block = keys[start : start + _BLOCK]
-            if len(kept := block[block <= self.limit]):
-                self._waiting.append(kept)
-                self._waiting_size += len(kept) + 20  # many small arrays weigh too
-            if self._waiting_size > 4 * SAMPLE_SIZE:
-                self.counted()
-
-    def counted(self) -> tuple[Array, Array]:
-        if self._waiting:
-            keys, counts = np.unique(
-                np.concatenate([self._keys, *self._waiting]), return_counts=True
-            )
-            counts[np.searchsorted(keys, self._keys)] += self._counts - 1
-            self.restore(keys[:SAMPLE_SIZE], counts[:SAMPLE_SIZE])
-        return self._keys, self._counts
-
-    def scramble(self, chosen: Array) -> None:
-        """Put random keys in place of the chosen ones, which keeps the sample's share of all."""
-        keys, counts = map(np.copy, self.counted())
-        rng = np.random.default_rng(int(keys[~chosen].sum()))
-        keys[chosen], counts[chosen] = rng.integers(self.limit, size=chosen.sum(), dtype="u8"), 1
-        order = np.argsort(keys)
-        self.restore(keys[order], counts[order])
-
-    def restore(self, keys: Array, counts: Array) -> None:
-        self._keys, self._counts, self._waiting, self._waiting_size = keys, counts, [], 0
-        self.limit = int(keys[-1]) if len(keys) >= SAMPLE_SIZE else 2**64 - 1
 
 
 class Paired(NamedTuple):
@@ -63,8 +24,12 @@ class Paired(NamedTuple):
     new: Array
 
     @classmethod
-    def of(cls, *sides: tuple[Array, Array], limit: int = 2**64 - 1) -> "Paired":
-        keys = np.union1d(*(own[own <= limit] for own, _ in sides))
+    def of(cls, *sides: tuple[Array, Array], limit: int = LARGEST_KEY) -> "Paired":
+        """From each side's sorted keys and their counts."""
+        both = np.concatenate([own[own <= limit] for own, _ in sides])
+        keys = np.unique(both, return_counts=True)[
+            0
+        ]  # which sorts; hashing takes ten times as long
         counts = np.zeros((2, len(keys)), np.int64)
         for row, (own, count) in zip(counts, sides, strict=True):
             row[np.searchsorted(keys, own[own <= limit])] = count[own <= limit]
@@ -77,8 +42,8 @@ class Paired(NamedTuple):
     def excess(self) -> float:
         """The keys in common beyond what repeats within each side explain; 0 unless significant.
 
-        Were the new rows fresh draws, a key that occurs twice would be as likely to do so across
-        the two sides as their sizes make it. An overlap adds only such keys.
+        Of the keys that occur twice, some do so within one side and some once in each. If the new
+        rows are fresh, the sides' sizes fix the odds between these. An overlap adds to the second.
         """
         old, new = float(self.old.sum()), float(self.new.sum())
         twice = self.old + self.new == 2
@@ -102,11 +67,14 @@ class Paired(NamedTuple):
 
 
 class Sketch:
-    """Samples of single rows, which survive reordering, and of runs, which seldom recur."""
+    """Samples of the keys of single rows, and of runs of rows.
+
+    Single rows show an overlap in any order. Runs show it even where rows repeat by nature.
+    """
 
     def __init__(self) -> None:
         self.rows = 0
-        self.samples = {"singles": Sample(), "runs": Sample()}
+        self.samples = {"singles": KeySample(SAMPLE_SIZE), "runs": KeySample(SAMPLE_SIZE)}
 
     def add(self, tags: Array) -> None:
         self.rows += tags.shape[1]
@@ -119,9 +87,9 @@ class Sketch:
         return Paired.of(*[it.counted() for it in samples], limit=min(it.limit for it in samples))
 
     def overlap(self, new: "Sketch", values: Array) -> float:
-        """About how many `new` rows, of which these are some values, are among its own."""
+        """About how many `new` rows are among its own. `values` is a sample of theirs."""
         singles, runs = self.paired(new, "singles"), self.paired(new, "runs")
-        rate = min(self.samples["runs"].limit, new.samples["runs"].limit) / 2**64
+        rate = min(self.samples["runs"].share, new.samples["runs"].share)
         by_runs = runs.excess() and runs.excess() / rate + RUN_LENGTH - 1
         if not singles.excess() or not _are_copies(singles, _chance_of_equal(values)):
             return min(by_runs, new.rows)
@@ -149,7 +117,7 @@ def _are_copies(rows: Paired, chance: float) -> bool:
 
     `chance` is that of any two values being equal. Two of one cell are far likelier to be.
     """
-    if chance > 0.9:  # values tell next to nothing, so only all the old rows and more will do
+    if chance > 0.9:  # values tell nothing, so count only a file with all old rows, and more
         old, new = int(rows.old.sum()), int(rows.new.sum())
         return rows.shared >= max(RUN_LENGTH, 0.999 * old) and new > old
     cells, cell = rows.by_cell()

@@ -53,6 +53,6 @@ def held_out(tags: Array, share: float, seed: int) -> Array:
     return _hashed(seed, tags[KEY] >> VALUE_BITS) < int(share * 2**64)
 
 
-def lots(tags: Array, seed: int) -> Array:
+def shuffle_keys(tags: Array, seed: int) -> Array:
     """A random number for each row, by which sorted rows are shuffled."""
     return _hashed(seed, tags[KEY], positions(tags))

@@ -1,4 +1,4 @@
-"""The learned rows by time: the latest one by one, the earlier as a checksum for each period."""
+"""The learned rows by time: the latest one by one, the earlier as a checksum for each bucket."""
 
 import math
 from collections.abc import Mapping
@@ -9,13 +9,13 @@ import numpy as np
 from cptool.entries import Array
 
 RECENT_ROWS = 2**15
-MOST_PERIODS = 2**12
+MOST_BUCKETS = 2**12
 _FINEST = 2.0**-40
 _ROWS_IN_A_BLUR = 32
 
 
-class Periods(NamedTuple):
-    """For each stretch of time that has rows, in order: its number, their count and their total."""
+class Buckets(NamedTuple):
+    """For each interval of this `width` that has rows: its number, their count and sum of keys."""
 
     width: float
     numbers: Array
@@ -23,35 +23,35 @@ class Periods(NamedTuple):
     totals: Array
 
     @classmethod
-    def none(cls, width: float = _FINEST) -> "Periods":
+    def none(cls, width: float = _FINEST) -> "Buckets":
         return cls(width, np.empty(0), np.empty(0, np.int64), np.empty(0, np.uint64))
 
-    def plus(self, time: Array, keys: Array) -> "Periods":
+    def plus(self, time: Array, keys: Array) -> "Buckets":
         rows = np.floor(time / self.width), np.ones(len(time), np.int64), keys
         numbers, counts, totals = map(np.concatenate, zip(self[1:], rows, strict=True))
         order = np.argsort(numbers, kind="stable")
-        return Periods(self.width, numbers[order], counts[order], totals[order])._merged()
+        return Buckets(self.width, numbers[order], counts[order], totals[order])._merged()
 
-    def _merged(self) -> "Periods":
+    def _merged(self) -> "Buckets":
         if not len(starts := np.flatnonzero(np.diff(self.numbers, prepend=-np.inf))):
             return self
         sums = (np.add.reduceat(column, starts) for column in (self.counts, self.totals))
-        return Periods(self.width, self.numbers[starts], *sums)
+        return Buckets(self.width, self.numbers[starts], *sums)
 
-    def bounded(self, most: int = MOST_PERIODS) -> "Periods":
+    def bounded(self, most: int = MOST_BUCKETS) -> "Buckets":
         """Widened, by powers of two, until there are few enough."""
-        periods = self
-        while len(periods.numbers) > most:
-            ratio = 2 ** max(int(math.log2(np.diff(periods.numbers).min())), 1)
-            wider = Periods(ratio * periods.width, periods.numbers // ratio, *periods[2:])
-            periods = wider._merged()
-        return periods
+        buckets = self
+        while len(buckets.numbers) > most:
+            ratio = 2 ** max(int(math.log2(np.diff(buckets.numbers).min())), 1)
+            wider = Buckets(ratio * buckets.width, buckets.numbers // ratio, *buckets[2:])
+            buckets = wider._merged()
+        return buckets
 
-    def holds(self, window: "Periods", spans: list[tuple[float, float]]) -> bool:
+    def holds(self, window: "Buckets", spans: list[tuple[float, float]]) -> bool:
         """Whether checksums show that all the rows of a window are among its own.
 
         The window's files have these `spans` of time, which end at infinity if they are known to
-        go on beyond the last period. Only where a file begins or ends may a period lack rows.
+        go on beyond the last bucket. Only where a file begins or ends may a bucket lack rows.
         """
         at = np.searchsorted(self.numbers, window.numbers).clip(max=len(self.numbers) - 1)
         known = self.numbers[at] == window.numbers
@@ -72,23 +72,23 @@ class Timeline:
     """Knows every learned row that is later than `horizon`."""
 
     def __init__(self) -> None:
-        self.horizon, self.periods = -math.inf, Periods.none()
+        self.horizon, self.buckets = -math.inf, Buckets.none()
         self._times, self._keys = [np.empty(0)], [np.empty(0, np.uint64)]
         self._size = 0
 
     def add(self, time: Array, keys: Array) -> None:
         self._times.append(time.copy())  # a view would keep its whole block, and may be changed
         self._keys.append(keys.copy())
-        self._size += len(keys) + 20  # many small arrays weigh too
+        self._size += len(keys) + 20  # an array's overhead, in keys
         if self._size > 8 * RECENT_ROWS:
             self.recent()
 
     def blur(self) -> None:
-        """Keep only sums over periods, which have `_ROWS_IN_A_BLUR` or more on average."""
+        """Drop all single keys, and keep buckets of `_ROWS_IN_A_BLUR` rows or more on average."""
         time, keys = self.recent()
-        periods = self.periods.plus(time, keys)
-        self.periods = periods.bounded(
-            min(max(periods.counts.sum() // _ROWS_IN_A_BLUR, 2), MOST_PERIODS)
+        buckets = self.buckets.plus(time, keys)
+        self.buckets = buckets.bounded(
+            min(max(buckets.counts.sum() // _ROWS_IN_A_BLUR, 2), MOST_BUCKETS)
         )
         self.horizon = float(time.max(initial=self.horizon))
         self._times, self._keys = [time[:0]], [keys[:0]]
@@ -102,7 +102,7 @@ class Timeline:
                     self.horizon, np.partition(time, -RECENT_ROWS - 1)[-RECENT_ROWS - 1]
                 )
             past = time <= self.horizon
-            self.periods = self.periods.plus(time[past], keys[past]).bounded()
+            self.buckets = self.buckets.plus(time[past], keys[past]).bounded()
             kept = np.flatnonzero(~past)
             kept = kept[np.argsort(keys[kept])]
             self._times, self._keys, self._size = [time[kept]], [keys[kept]], 0
@@ -110,10 +110,10 @@ class Timeline:
 
     def state(self) -> dict[str, Array]:
         times, keys = self.recent()
-        periods = {name: np.asarray(part) for name, part in self.periods._asdict().items()}
-        return {"times": times, "keys": keys, "horizon": np.array(self.horizon), **periods}
+        buckets = {name: np.asarray(part) for name, part in self.buckets._asdict().items()}
+        return {"times": times, "keys": keys, "horizon": np.array(self.horizon), **buckets}
 
     def restore(self, state: Mapping[str, Array]) -> None:
         self._times, self._keys, self._size = [state["times"]], [state["keys"]], 0
         self.horizon = float(state["horizon"])
-        self.periods = Periods(float(state["width"]), *(state[it] for it in Periods._fields[1:]))
+        self.buckets = Buckets(float(state["width"]), *(state[it] for it in Buckets._fields[1:]))

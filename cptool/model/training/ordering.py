@@ -14,7 +14,7 @@ from cptool.data.spill import Spill
 from cptool.entries import Array
 from cptool.errors import CptoolError
 from cptool.kernels.tags import PLACE, SHUFFLED
-from cptool.model.history.tags import lots
+from cptool.model.history.tags import shuffle_keys
 
 logger = logging.getLogger("cptool")
 
@@ -89,11 +89,11 @@ def shuffling_flagged(stream: Iterator[Rows], seed: int) -> Iterator[Rows]:
 
 
 def _shuffled(stream: Iterator[Rows], seed: int) -> Iterator[Rows]:
-    """In the order of their lots, so that the last lot says which rows have been learned."""
+    """In the order of their shuffle keys, so that the last says which rows have been learned."""
     slices, spill, skipped = 2**_SLICE_BITS, Spill[Rows](), 0
     ends: set[float] = set()
     for block in in_blocks(stream, SPILLED_ROWS):
-        number = (lots(block.tagged, seed) >> 64 - _SLICE_BITS).astype(np.uint8)
+        number = (shuffle_keys(block.tagged, seed) >> 64 - _SLICE_BITS).astype(np.uint8)
         order = np.argsort(number, kind="stable")
         plain = replace(block, ids=list(map(decoded, block.ids)))
         for members in np.split(order, np.bincount(number, minlength=slices).cumsum()[:-1]):
@@ -104,6 +104,6 @@ def _shuffled(stream: Iterator[Rows], seed: int) -> Iterator[Rows]:
         logger.info("The entries look sorted, so they are learned in a random order.")
     for first in range(slices):
         rows = Rows.join([spill[number] for number in range(first, len(spill), slices)])
-        rows = rows[np.argsort(lots(rows.tagged, seed))]
+        rows = rows[np.argsort(shuffle_keys(rows.tagged, seed))]
         rows.tagged[PLACE] |= SHUFFLED
         yield replace(rows, skipped=skipped * (not first))

@@ -2,13 +2,13 @@ import os
 import shutil
 import subprocess
 
-import matplotlib
 import pytest
 
 from cptool.bench.contenders import BUILT_IN
 from cptool.bench.report import figures, markup, style, tables, views
 from cptool.bench.report.outputs import write_report, write_statistics
 from cptool.bench.report.statistics import summarise
+from cptool.plotting import styled
 from tests.bench.made_up import crowd, repeats, saved
 
 FIGURES = (
@@ -63,7 +63,7 @@ def test_page_shows_every_figure_in_a_browser_with_no_other_file(folder, tmp_pat
 
 def drawn(name, rows, folder):
     plan = figures.FIGURES[name]
-    with matplotlib.rc_context(style.RC):
+    with styled(style.RC):
         return plan.draw(views.scored_by(plan.rows(summarise(saved(rows, folder))), "rmse"), "rmse")
 
 

@@ -19,7 +19,7 @@ from cptool.data.reading.summary import Summary
 from cptool.errors import CptoolError
 
 
-def census_of(source):
+def summary_of(source):
     summary = Summary(source.schema)
     for rows in source.rows():
         summary.add(rows)
@@ -33,7 +33,7 @@ def test_a_data_set_is_as_the_catalogue_says(name, request):
     if dataset.supplied:
         mirror = request.getfixturevalue("samples") / name
     source = open_source(name, mirror=mirror)
-    summary = census_of(source)
+    summary = summary_of(source)
     assert (summary.entries, summary.shape) == (dataset.entries, dataset.shape)
 
 
@@ -173,9 +173,9 @@ def test_bad_synthetic_settings_are_refused(setting):
 def test_repeats_are_estimated_once_cells_are_too_many_to_keep(monkeypatch):
     source = open_source("synthetic:shape=500x500,entries=3e5")
     expected = pd.read_parquet(source.files[0]).duplicated(["mode1", "mode2"]).sum()
-    assert census_of(source).repeats() == (expected, True)
+    assert summary_of(source).repeats() == (expected, True)
     monkeypatch.setattr("cptool.data.reading.summary.KEPT_CELLS", 20_000)
-    assert census_of(source).repeats() == (pytest.approx(expected, rel=0.05), False)
+    assert summary_of(source).repeats() == (pytest.approx(expected, rel=0.05), False)
 
 
 def test_built_in_sets_have_their_labels_even_beside_an_older_copy(tmp_path):

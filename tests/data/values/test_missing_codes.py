@@ -95,11 +95,11 @@ def test_the_search_can_be_turned_off():
     assert dropped(planted("warmth", -999), missing=["None"]) == []
 
 
-def test_codes_and_dead_columns_are_named():
+def test_codes_and_empty_columns_are_named():
     finder = CodeFinder(["plays", "warmth", "dead"])
     columns = [planted("plays", -200), planted("warmth", -200), np.full(COUNT, np.nan)]
     finder.without_codes(columns, SITES)
-    code, dead = finder.remarks() + finder.remarks_on_dead_columns()
+    code, dead = finder.remarks() + finder.remarks_on_empty_columns()
     assert code.startswith("-200 lies far outside the readings of plays, warmth")
     assert "(24 in all)" in code
     assert dead == "There are no readings of dead."

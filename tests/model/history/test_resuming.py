@@ -62,7 +62,7 @@ def shuffled(rows):
 def small_memory(monkeypatch):
     """So that a few thousand rows outgrow what is remembered exactly."""
     monkeypatch.setattr(timeline, "RECENT_ROWS", 300)
-    monkeypatch.setattr(timeline, "MOST_PERIODS", 64)
+    monkeypatch.setattr(timeline, "MOST_BUCKETS", 64)
     monkeypatch.setattr(sketch, "SAMPLE_SIZE", 2048)
 
 

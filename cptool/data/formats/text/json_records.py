@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from cptool.data.arrays import text_array
-from cptool.data.formats.table import SAMPLE_ROWS, Batch, TableFile
+from cptool.data.formats.table import SAMPLE_ROWS, TableBatch, TableFile
 from cptool.data.formats.text.input import LineFault, TextInput
 from cptool.errors import CptoolError, listed
 
@@ -55,12 +55,12 @@ class JsonTable(TableFile):
     def place(self, line: int) -> str:
         return f"{self.name}, {'object' if self._in_array else 'line'} {line:,}"
 
-    def batches(self, wanted: Sequence[int]) -> Iterator[Batch]:
+    def batches(self, wanted: Sequence[int]) -> Iterator[TableBatch]:
         for rows, lines, paused in itertools.chain([self._first], self._parts):
             if late := sorted(set().union(*rows) - {*self._keys, *self.unread}):
                 self.unread = (*self.unread, *late)
                 logger.info(f"{self.name}: not used, as the first rows lack it: {listed(late)}.")
-            yield Batch(self._cells(rows, wanted), lines, paused)
+            yield TableBatch(self._cells(rows, wanted), lines, paused)
 
     def _cells(self, rows: list[dict[str, Any]], wanted: Sequence[int]) -> pa.RecordBatch:
         keys = [self._keys[place] for place in wanted]

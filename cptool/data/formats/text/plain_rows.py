@@ -31,13 +31,13 @@ def parse_plain(
         return None
     if plain := _parse_entries(text, line, dialect, top, wanted):
         return plain
-    rest, kept = _without_asides(dialect.simplified(text), dialect)
+    rest, kept = _without_comments(dialect.simplified(text), dialect)
     if kept.all() or not (plain := _parse_entries(rest, 0, dialect, top, wanted)):
         return None
     return PlainRows(plain.columns, (line + np.flatnonzero(kept)).tolist(), line + len(kept))
 
 
-def _without_asides(text: str, dialect: Dialect) -> tuple[str, Array]:
+def _without_comments(text: str, dialect: Dialect) -> tuple[str, Array]:
     """The text without its comments and blank rows, and which of its lines are kept."""
     data = text.encode()
     ends = np.flatnonzero(np.frombuffer(data, np.uint8) == _NEWLINE)

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from cptool.data.arrays import text_array
 from cptool.data.columns import Columns
-from cptool.data.formats.table import SAMPLE_ROWS, Batch, TableFile, text_batch
+from cptool.data.formats.table import SAMPLE_ROWS, TableBatch, TableFile, text_batch
 from cptool.data.formats.text.dialect import (
     SPACES,
     Dialect,
@@ -47,7 +47,7 @@ class TextTable(TableFile):
     def close(self) -> None:
         self._input.close()
 
-    def batches(self, wanted: Sequence[int]) -> Iterator[Batch]:
+    def batches(self, wanted: Sequence[int]) -> Iterator[TableBatch]:
         open_quote = ""
         try:
             for text, paused in itertools.chain([self._head], self._pieces):
@@ -60,7 +60,7 @@ class TextTable(TableFile):
                 if "'" in text:
                     columns = list(map(unguarded, cells.columns))
                     cells = pa.RecordBatch.from_arrays(columns, schema=cells.schema)
-                yield Batch(cells, lines, paused)
+                yield TableBatch(cells, lines, paused)
             if open_quote:
                 raise LineFault(0, unclosed_quote())
         except LineFault as fault:

@@ -1,4 +1,4 @@
-"""Two things that Typer lacks: options with several values, and groups of options."""
+"""What Typer lacks: options with several values, and groups of options."""
 
 import dataclasses
 import functools
@@ -9,9 +9,17 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import typer
 from typer.core import TyperCommand
 
 from cptool.errors import CptoolError
+
+
+def option_in(panel: str, text: str, metavar: str | None = None, *flags: str, **more: Any) -> Any:
+    """An option that `--help` shows under the heading `panel`. Its `text` names any default."""
+    return typer.Option(
+        *flags, help=text, metavar=metavar, show_default=False, rich_help_panel=panel, **more
+    )
 
 
 class ManyValues(TyperCommand):

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from types import GenericAlias
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
+from cptool.cli.options.parsing import option_in
 from cptool.errors import CptoolError
 from cptool.methods.settings import DECLARED, Settings
 
@@ -48,8 +50,7 @@ Show = Annotated[
 ]
 
 
-def _option(text: str, metavar: str | None = None, panel: str = "Model") -> Any:
-    return typer.Option(help=text, metavar=metavar, show_default=False, rich_help_panel=panel)
+_option = partial(option_in, "Model")
 
 
 Group = TypeVar("Group", bound=type)
@@ -64,7 +65,7 @@ def with_settings(names: Iterable[str], panel: str, many: bool = False) -> Calla
             each = int if declared.kind is bool else declared.kind  # a flag takes no values
             kind: Any = GenericAlias(list, each) if many else declared.kind
             text = declared.help + ("" if default is None else f" Default: {default}.")
-            option = _option(text, declared.metavar + "..." * many, panel)
+            option = option_in(panel, text, declared.metavar + "..." * many)
             group.__annotations__[name] = Annotated[kind | None, option]
             setattr(group, name, None)
         return group
@@ -89,7 +90,7 @@ _MACHINE = [name for name in DECLARED if DECLARED[name].machine]
 @with_settings(["period"], "Model", many=True)
 @with_settings([name for name in DECLARED if name not in ("rank", "period", *_MACHINE)], "Model")
 class ModelOptions:
-    """None is what the user left out, which a resumed model must not be taken to contradict."""
+    """An option that was left out is None, so that it cannot contradict a resumed model."""
 
     method: Annotated[str | None, _option("From `cptool info`, or module:Class.", "M")] = None
     rank: Annotated[str | None, _option(_RANK, "R|auto")] = None
@@ -111,13 +112,11 @@ class FitOptions(ModelOptions):
 
 @dataclass(kw_only=True)
 class ScoreOptions:
-    test: Annotated[str | None, _option("Entries to test on.", "SOURCE", "Score")] = None
+    test: Annotated[str | None, option_in("Score", "Entries to test on.", "SOURCE")] = None
     holdout: Annotated[
-        float | None, _option("The share of entries to test on, such as 0.1.", "X", "Score")
+        float | None, option_in("Score", "The share of cells to test on, such as 0.1.", "X")
     ] = None
-    json: Annotated[
-        bool, typer.Option("--json", help="Print one JSON object.", rich_help_panel="Score")
-    ] = False
+    json: Annotated[bool, option_in("Score", "Print one JSON object.", None, "--json")] = False
 
     def __post_init__(self) -> None:
         if self.test is not None and self.holdout is not None:

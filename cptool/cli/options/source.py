@@ -1,17 +1,21 @@
 """The options of every command that reads a SOURCE."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
-import typer
-
+from cptool import files
+from cptool.cli.options.parsing import option_in
 from cptool.data.columns import Columns
 
+if TYPE_CHECKING:
+    from cptool.data.reading.keyed import KeyedReader
+    from cptool.data.reading.source import Source
 
-def _option(text: str, metavar: str | None = None, *flags: str, **more: Any) -> Any:
-    more.setdefault("rich_help_panel", "Columns")
-    return typer.Option(*flags, help=text, metavar=metavar, show_default=False, **more)
+
+_option = partial(option_in, "Columns")
 
 
 @dataclass(kw_only=True)
@@ -22,9 +26,7 @@ class FormatOptions:
     encoding: Annotated[str | None, _option("Such as cp1252. Default: UTF-8.", "E")] = None
     missing: Annotated[
         list[str] | None,
-        _option(
-            "Values that mean missing, such as 0. With none, no code is looked for.", "CODE..."
-        ),
+        _option("Values that mean missing, such as 0. `none` keeps -999 and its like.", "CODE..."),
     ] = None
     decimal: Annotated[str | None, _option("The decimal mark: '.' or ','.", "MARK")] = None
     date_order: Annotated[str | None, _option("How to read 01/02/2024.", "dmy|mdy")] = None
@@ -33,7 +35,10 @@ class FormatOptions:
         str | None,
         _option(
             "The sheet of a workbook, array of a .mat file, or member of a zip archive.",
-            *("NAME", "--sheet", "--array", "--member"),
+            "NAME",
+            "--sheet",
+            "--array",
+            "--member",
         ),
     ] = None
 
@@ -69,23 +74,43 @@ class ColumnOptions(TableOptions):
     ] = False
 
 
+_data_option = partial(option_in, "Data sets")
+
+
 @dataclass(kw_only=True)
 class DataOptions:
+    """Where the named data sets are, which any SOURCE may be one of."""
+
     data_dir: Annotated[
         Path | None,
-        _option(
-            "Where data sets are kept. Default: your cache folder.",
-            "DIR",
-            envvar="CPTOOL_DATA",
-            rich_help_panel="Data sets",
+        _data_option(
+            "Where they are kept. Default: your cache folder.", "DIR", envvar="CPTOOL_DATA"
         ),
     ] = None
     mirror: Annotated[
         str | None,
-        _option(
-            "A folder or URL that holds the data sets' source files.",
-            "DIR|URL",
-            envvar="CPTOOL_MIRROR",
-            rich_help_panel="Data sets",
-        ),
+        _data_option("A folder or URL with their source files.", "DIR|URL", envvar="CPTOOL_MIRROR"),
     ] = None
+
+    def open(self, names: str | Sequence[str], columns: Columns, by_time: bool = False) -> "Source":
+        from cptool.data.reading.source import open_source
+
+        return open_source(names, columns, self.data_dir, self.mirror, by_time)
+
+    def keyed_reader(self, modes: Sequence[str], columns: Columns) -> "KeyedReader":
+        from cptool.data.reading.keyed import KeyedReader
+
+        return KeyedReader(modes, columns, self.data_dir, self.mirror)
+
+    def check_outputs(
+        self, inputs: Iterable[str | Path | None], *outputs: Path | None, save: Path | None = None
+    ) -> None:
+        """As `files.check_outputs` does, with a data set's name standing for its prepared file."""
+        from cptool.data.datasets.catalogue import find_dataset
+
+        names = [str(name) for name in inputs if name]
+        datasets = (
+            find_dataset(name) for name in names if name != "-" and not Path(name).is_file()
+        )
+        prepared = [dataset.path(self.data_dir) for dataset in datasets if dataset]
+        files.check_outputs([*names, *prepared], *outputs, model=save)
