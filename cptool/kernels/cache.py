@@ -38,8 +38,9 @@ class KernelCache(caching.FunctionCache):
         self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
 
     def load_overload(self, *arguments: Any) -> Any:
+        # numba's own first imports all that it could compile, and SciPy: a third of a second.
         with suppress(Exception):
-            return super().load_overload(*arguments)
+            return self._load_overload(*arguments)
         return None
 
     def save_overload(self, *arguments: Any) -> None:

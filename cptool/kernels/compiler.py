@@ -20,6 +20,7 @@ import numba
 from numba.core import event, types
 
 from cptool.kernels.cache import KernelCache
+from cptool.kernels.pipeline import Pipeline
 from cptool.memory import require_room_for
 
 Kernel = Callable[..., Any]
@@ -34,6 +35,7 @@ _OPTIONS = {
     "nogil": True,
     "no_cfunc_wrapper": True,
     "_nrt": False,
+    "pipeline_class": Pipeline,
 }
 
 INDEX = types.int32[:, ::1]

@@ -1,10 +1,14 @@
 import errno
+import subprocess
+import sys
 
+import numpy as np
 import pytest
 from numba import config, types
 from numba.core import caching
 
 from cptool.kernels.compiler import build
+from cptool.kernels.indices import shape_of
 
 
 @pytest.fixture
@@ -41,3 +45,13 @@ def test_a_cache_that_cannot_be_written_is_done_without(built, monkeypatch):
 
     monkeypatch.setattr(caching.IndexDataCacheFile, "_open_for_write", full)
     assert [built(), built()] == [False, False]
+
+
+def test_loading_a_kernel_does_not_import_the_compilers_libraries():
+    program = (
+        "import sys, numpy; from cptool.kernels.indices import shape_of;"
+        "print(shape_of(numpy.array([[4, 1]], 'i')), 'numba.np.linalg' in sys.modules)"
+    )
+    shape_of(np.zeros((1, 2), np.int32))
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.stdout == "(5, 2) False\n"
