@@ -44,6 +44,7 @@ def test_an_installed_copy_runs_bench_and_plot(package, tmp_path):
     outside = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
     where = run(sys.executable, "-c", "import cptool; print(cptool.__file__)", **outside)
     assert Path(where.strip()).is_relative_to(site)
+    assert (site / "cptool" / "py.typed").exists()
     grid = ("--dataset", "il2", "--method", "bscp1", "--repeats", 2)
     run(site / "bin" / "cptool", "bench", *grid, **outside)
     run(site / "bin" / "cptool", "plot", "results", **outside)

@@ -302,4 +302,5 @@ class StreamingEstimator(Estimator):
             except BaseException:
                 self._forget_uncounted()
                 raise
-            self.partial_fit(one_row(x), None if y is None and self._model is None else [y])
+            values = [np.nan if y is np.ma.masked else y]  # NumPy warns of that one in a list
+            self.partial_fit(one_row(x), None if y is None and self._model is None else values)

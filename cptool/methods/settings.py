@@ -56,25 +56,32 @@ class Settings:
         "skip", "skip or keep gross outliers.", "HOW", lambda: ("skip", "keep")
     )
     scales: str = _setting(
-        AUTO, "auto lets series have their own; or shared.", "HOW", lambda: (AUTO, "shared")
+        AUTO, "auto scales unlike series apart; or shared.", "HOW", lambda: (AUTO, "shared")
     )
     limits: str = _setting(
-        AUTO, "auto keeps predictions possible; or none.", "HOW", lambda: (AUTO, "none")
+        AUTO, "auto keeps to the values' bounds; or none.", "HOW", lambda: (AUTO, "none")
     )
-    biases: bool | None = _setting(None, "Without them, the model is plain CP.", "1|0", bool)
+    biases: bool | None = _setting(None, "A bias for each id; without, plain CP.", "1|0", bool)
     period: str | None = _setting(
         None, "Seasons, in steps or as 24h or 7d; or none. Found if left out.", "P", str
     )
     batch_size: int | None = _setting(None, "Entries learned at once.", "N", range(1, 2**24 + 1))
     nodes: int = _setting(5, "bscp2's quadrature nodes.", "N", range(1, 17))
     quadrature: str = _setting(
-        "generalised", "bscp2's rule, or tabulated.", "RULE", lambda: ("generalised", "tabulated")
+        "generalised",
+        "bscp2's rule: generalised or tabulated.",
+        "RULE",
+        lambda: ("generalised", "tabulated"),
     )
-    noise_prior: float = _setting(1.0, "bscp2's Gamma shape and rate.", "X", float)
-    ridge: float | None = _setting(None, "Of least squares; chosen if left out.", "X", float)
-    sweeps: int | None = _setting(None, "The most sweeps.", "N", range(1, 1_000_001))
+    noise_prior: float = _setting(1.0, "bscp2's prior on the noise precision.", "X", float)
+    ridge: float | None = _setting(
+        None, "The least-squares penalty. Chosen if left out.", "X", float
+    )
+    sweeps: int | None = _setting(
+        None, "The most passes over the entries.", "N", range(1, 1_000_001)
+    )
     refits: int | None = _setting(
-        None, "For the factors' error bars; 7 on small data.", "N", range(101)
+        None, "Fits from other seeds, for the factors' error bars.", "N", range(101)
     )
     threads: int | None = _setting(
         None, "All cores if left out.", "N", range(1, 1025), machine=True

@@ -18,11 +18,20 @@ def table(text):
     return pd.read_csv(io.StringIO(text))
 
 
+@pytest.fixture(scope="module")
+def saved():
+    """The bytes of the model, once a test has fitted it."""
+    return bytearray()
+
+
 @pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch, cli):
+def folder(tmp_path, monkeypatch, cli, saved):
     monkeypatch.chdir(tmp_path)
     ratings().to_csv("all.csv", index=False)
-    cli("fit", "all.csv", "--rank", 3, "--save", "m")
+    if not saved:
+        cli("fit", "all.csv", "--rank", 3, "--save", "m")
+        saved += (tmp_path / "m").read_bytes()
+    (tmp_path / "m").write_bytes(saved)
     return tmp_path
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from cptool.methods.settings import VARIED, Settings
@@ -18,10 +19,12 @@ class Form(NamedTuple):
     def among(self, rows: pd.DataFrame) -> pd.DataFrame:
         wanted = {name: getattr(Settings, name) for name in VARIED if name not in ("rank", "nodes")}
         wanted |= {"method": self.method, "batch_size": self.batch_size, "settings": None}
+        kept = np.ones(len(rows), bool)
         for name, value in {**wanted, **self.changed}.items():
-            ignored = (rows[name].isna() | (rows[name] == "")) & (name not in self.changed)
-            rows = rows[(rows[name] == value) | ignored]
-        return rows
+            column = rows[name].to_numpy(object)
+            ignored = (pd.isna(column) | (column == "")) & (name not in self.changed)
+            kept &= (column == value) | ignored
+        return rows[kept]
 
 
 class Role(NamedTuple):

@@ -22,17 +22,16 @@ class Match(NamedTuple):
 
 
 def matches(summary: pd.DataFrame) -> Iterator[Match]:
+    run = set(summary["dataset"])
     for name, dataset in catalogue().items():
-        for figure in dataset.published:
+        for figure in dataset.published if name in run else ():
             rows = views.at(summary, dataset=name, split=figure.split)
             if not figure.split.startswith("published"):
                 rows = views.at(rows, test_ratio=dataset.test_share)
             if figure.rank and rows["rank"].notna().any():
-                rows = (
-                    views.at(rows, rank=figure.rank)
-                    if figure.rank in rows["rank"].array
-                    else rows[:0]
-                )
+                if figure.rank not in rows["rank"].array:
+                    continue
+                rows = views.at(rows, rank=figure.rank)
             if rows["repeats"].any():
                 yield Match(name, figure, rows)
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 def download(
     names: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[NAME...]", help="Default: the paper's four.", show_default=False),
+        typer.Argument(metavar="NAME", help="Default: the paper's four.", show_default=False),
     ] = None,
     *,
     data: DataOptions,

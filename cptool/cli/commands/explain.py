@@ -20,7 +20,7 @@ def explain(
     cell: Annotated[
         list[str],
         typer.Argument(
-            metavar="COL=ID...", help="An id for each mode, such as user=7.", show_default=False
+            metavar="COL=ID", help="An id for each mode, such as user=7.", show_default=False
         ),
     ],
     neighbours: Annotated[int, typer.Option(min=0, help="How many to list for each node.")] = 5,

@@ -15,7 +15,7 @@ def fit(
     score: ScoreOptions,
     data: DataOptions,
 ) -> None:
-    """Fit data at rest, sweeping until converged. The default method is bscp-fit."""
+    """Learn in many passes, for the best accuracy. The default method is bscp-fit."""
     from cptool.cli.learning import fit_source, open_test, read_features, score_save_and_report
     from cptool.model.storage import claimed
 

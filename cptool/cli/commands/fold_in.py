@@ -13,11 +13,11 @@ from cptool.cli.options.source import DataOptions, FormatOptions
 
 def fold_in(
     model: ModelPath,
-    mode: Annotated[str, typer.Option(metavar="COL", help="The mode that gets new nodes.")],
+    mode: Annotated[str, typer.Option(metavar="COL", help="The column that has the new ids.")],
     save: Annotated[Path, typer.Option(metavar="MODEL", help="Where to write the model.")],
     source: Annotated[
         str | None,
-        typer.Argument(metavar="[SOURCE]", help="The new nodes' entries.", show_default=False),
+        typer.Argument(metavar="SOURCE", help="The new ids' entries.", show_default=False),
     ] = None,
     features: FeatureFiles = None,
     solver: Annotated[str, typer.Option(help="bayes, lstsq or nnls.")] = "bayes",
@@ -30,7 +30,7 @@ def fold_in(
     reading: FormatOptions,
     data: DataOptions,
 ) -> None:
-    """Add new nodes, such as new users, and leave all others as they are."""
+    """Add new ids, such as new users, and leave all others as they are."""
     from cptool.cli.learning import read_features
     from cptool.model.queries.naming import find_mode
     from cptool.model.storage import claimed, load_model, save_model

@@ -13,12 +13,12 @@ from cptool.errors import CptoolError
 def forget(
     model: ModelPath,
     given: Annotated[
-        list[str], typer.Argument(metavar="COL=ID...", help="Such as user=7.", show_default=False)
+        list[str], typer.Argument(metavar="COL=ID", help="Such as user=7.", show_default=False)
     ],
     save: Annotated[Path, typer.Option(metavar="MODEL", help="Where to write the model.")],
     method: OwnMethod = None,
 ) -> None:
-    """Remove ids and their nodes from a model, and keep no copy."""
+    """Remove ids, such as a user's, from a model, and keep no copy."""
     from cptool.model import forgetting
     from cptool.model.storage import claimed, load_model, save_model
 

@@ -32,7 +32,7 @@ def impute(
         bool, typer.Option("--add-rows", help="Also fill the rows that a regular series lacks.")
     ] = False,
     figure: Annotated[
-        Path | None, typer.Option(metavar="F.png", help="Draw one series with its gaps and band.")
+        Path | None, typer.Option(metavar="F.png", help="Draw the filled gaps of one site.")
     ] = None,
     show: Show = None,
     save: Save = None,

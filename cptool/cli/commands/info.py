@@ -19,7 +19,7 @@ def info(
     sources: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[SOURCE... | MODEL]",
+            metavar="SOURCE | MODEL",
             help="With none, list the data sets and methods.",
             show_default=False,
         ),

@@ -22,7 +22,9 @@ Metrics = Annotated[
 
 
 def plot(
-    folder: Annotated[Path, typer.Argument(help="Where `bench` put its runs.")] = Path("results"),
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="Where `bench` put its runs.")
+    ] = Path("results"),
     dataset: Annotated[list[str] | None, _only("D...", "data sets")] = None,
     method: Annotated[list[str] | None, _only("M...", "methods")] = None,
     rank: Annotated[list[int] | None, _only("R...", "ranks")] = None,

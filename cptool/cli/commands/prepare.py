@@ -19,7 +19,7 @@ def prepare(
     sources: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[NAME... | FILE...]",
+            metavar="NAME | FILE",
             help="Data sets (default: the paper's four), or your own files with --out.",
             show_default=False,
         ),

@@ -18,7 +18,7 @@ def recommend(
     given: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[COL=ID...]",
+            metavar="COL=ID",
             help="Such as user=7. Modes that are not given are averaged over.",
             show_default=False,
         ),
@@ -49,7 +49,7 @@ def recommend(
     reading: FormatOptions,
     data: DataOptions,
 ) -> None:
-    """List the best nodes of one mode, with error bars."""
+    """List the best ids of one column, such as the films for a user."""
     from cptool.data.columns import Schema
     from cptool.model.queries.recommending import Ranking, Recommender
     from cptool.model.storage import load_model

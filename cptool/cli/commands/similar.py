@@ -12,7 +12,7 @@ from cptool.cli.options.source import DataOptions, FormatOptions
 def similar(
     model: ModelPath,
     given: Annotated[
-        list[str], typer.Argument(metavar="COL=ID...", help="Such as item=7.", show_default=False)
+        list[str], typer.Argument(metavar="COL=ID", help="Such as item=7.", show_default=False)
     ],
     top: Top = 10,
     labels: Labels = None,

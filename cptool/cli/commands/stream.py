@@ -43,7 +43,7 @@ def stream(
     score: ScoreOptions,
     data: DataOptions,
 ) -> None:
-    """Learn from each entry once, in flat memory. The default method is bscp-plus."""
+    """Learn in one pass, and carry on later. The default method is bscp-plus."""
     from cptool.cli.learning import open_test, read_features, score_save_and_report
     from cptool.model.spec import columns_for
     from cptool.model.storage import (

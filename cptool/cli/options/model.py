@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 Sources = Annotated[
     list[str],
     typer.Argument(
-        metavar="SOURCE...",
+        metavar="SOURCE",
         help="Files, a data set's name, or - for standard input.",
         show_default=False,
     ),
@@ -65,7 +65,8 @@ def with_settings(names: Iterable[str], panel: str, many: bool = False) -> Calla
             each = int if declared.kind is bool else declared.kind  # a flag takes no values
             kind: Any = GenericAlias(list, each) if many else declared.kind
             text = declared.help + ("" if default is None else f" Default: {default}.")
-            option = option_in(panel, text, declared.metavar + "..." * many)
+            metavar = None if kind is bool else declared.metavar + "..." * many
+            option = option_in(panel, text, metavar)
             group.__annotations__[name] = Annotated[kind | None, option]
             setattr(group, name, None)
         return group
@@ -82,7 +83,7 @@ def parse_rank(text: str) -> int | str:
     return rank if rank == AUTO else int(rank)
 
 
-_RANK = f"Components. A fit chooses; a stream's default is {Settings.rank}."
+_RANK = f"The number of components. The default fits choose it; others have {Settings.rank}."
 _MACHINE = [name for name in DECLARED if DECLARED[name].machine]
 
 

@@ -1,7 +1,8 @@
-"""The examples of the manual's pages on models, run as they are typed there."""
+"""The manual's examples, run as they are typed there."""
 
 import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -28,29 +29,48 @@ def examples(page, language):
     return "".join(blocks)
 
 
-def run_commands(page):
-    subprocess.run(["bash", "-eo", "pipefail", "-c", examples(page, "bash")], check=True)
+@pytest.fixture
+def run_commands(cli):
+    """A plain call of cptool runs in this process, which saves starting one; all else, in bash."""
+
+    def run(page, language="bash"):
+        script = examples(page, language).replace("\\\n", "")
+        for command in re.findall(r".*<<END\n(?s:.*?)\nEND|.+", script):
+            if re.fullmatch(r"cptool [^|<>]*", command):
+                done = cli(*shlex.split(command, comments=True)[1:])
+                assert done.code == 0, f"{command}: {done.err}"
+            else:
+                subprocess.run(["bash", "-eo", "pipefail", "-c", command], check=True)
+
+    return run
 
 
-def test_commands(folder):
+def test_pages_on_ratings(run_commands, folder):
     ratings().to_csv("ratings.csv", index=False)
     ratings(500, (40, 20, 4), seed=1).to_csv("more.csv", index=False)
-    sensors().drop(range(50, 60)).to_csv("air.csv", index=False)
-    run_commands("commands.md")
-    assert len(pd.read_csv("filled.csv")) == len(sensors())
-    assert (folder / "factors/factors.png").exists()
-
-
-def test_recommending():
     clicks().to_csv("clicks.csv", index=False)
     items = pd.DataFrame({"item": range(124), "kind": list("abcd") * 31})
     items[:120].to_csv("items.csv", index=False)
     items[120:].to_csv("new-items.csv", index=False)
-    run_commands("recommending.md")
+    for page in ("commands.md", "streaming.md", "recommending.md", "factors.md"):
+        run_commands(page)
     assert "7" not in cptool.load("known.model").ids("user")
+    assert (folder / "factors/factors.png").exists()
 
 
-def test_faults(folder):
+def test_series(run_commands):
+    sensors().drop(range(50, 60)).to_csv("air.csv", index=False)
+    run_commands("series.md")
+    assert len(pd.read_csv("filled.csv")) == len(sensors())
+    assert len(pd.read_csv("next.csv")) == 36 * 5 * 2
+
+
+def test_input(run_commands):
+    run_commands("input.md", "sh")
+    assert len(pd.read_parquet("air.parquet")) == 5
+
+
+def test_faults(run_commands, folder):
     sensors().to_csv("air.csv", index=False)
     run_commands("faults.md")
     assert (folder / "events.png").exists() and (folder / "alerts.png").exists()
@@ -64,7 +84,7 @@ def test_library_and_model_files():
     assert names["header"]["method"] == "bscp-fit"
 
 
-def test_tutorial_on_films(mirror, cli):
+def test_tutorial_on_films(run_commands, mirror, cli):
     run_commands("tutorial-films.md")
     cli("predict", "mine.model", "queries.csv", "--out", "answers.csv")
     aliens, ghost, usual_aliens, usual_ghost = pd.read_csv("answers.csv")["mean"]
@@ -76,7 +96,7 @@ def test_tutorial_on_films(mirror, cli):
     assert model.recommend("movie", {"user": "me"}, among="new.csv").movie[0] == "space-film"
 
 
-def test_tutorial_on_air(mirror, folder):
+def test_tutorial_on_air(run_commands, mirror, folder):
     run_commands("tutorial-air.md")
     filled, ahead = pd.read_csv("filled.csv"), pd.read_csv("next.csv")
     assert len(filled) == 36 * filled.time.nunique() and (filled.value >= 0).all()
