@@ -18,7 +18,7 @@ RANKS := 3 5 8 10
 # Exists from the start of `make reproduce` to its end, in a folder that git ignores.
 UNDER_WAY := $(RESULTS)/stale/reproducing
 
-.PHONY: demo test data $(EXPERIMENTS) figures reproduce gaps forecasts literature peers benchmark
+.PHONY: demo picture test data $(EXPERIMENTS) figures reproduce gaps forecasts literature peers benchmark
 .NOTPARALLEL:
 
 demo: $(VENV)/.base
@@ -26,6 +26,9 @@ demo: $(VENV)/.base
 		--dataset covid-serology il2 synthetic \
 		--method bscp-plus bscp-fit bscp1 bscp2 post cp-als biases
 	$(BIN)/cptool plot $(DEMO)
+
+picture: $(VENV)/.base
+	$(BIN)/python -m benchmarks.picture docs/picture.png
 
 test: $(VENV)/.test
 	$(BIN)/ruff check .

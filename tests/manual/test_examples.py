@@ -45,6 +45,20 @@ def run_commands(cli):
     return run
 
 
+def test_readme(run_commands, folder):
+    films = ratings().rename(columns={"item": "film"}).replace("u7", 42).drop(columns="place")
+    films[:2000].to_csv("ratings.csv", index=False)
+    films[2000:].to_csv("more.csv", index=False)
+    films[:5].drop(columns="rating").to_csv("queries.csv", index=False)
+    wide = sensors().pivot(index="time", columns="station", values="dust")
+    wide.mask(wide > 7000).rename_axis("timestamp").to_csv("sensors.csv")
+    run_commands("../README.md")
+    exec(examples("../README.md", "python"))
+    assert cptool.load("films.model").model_.entries > 2700
+    assert pd.read_csv("filled.csv")[wide.columns].notna().all(axis=None)
+    assert (folder / "next.png").exists() and (folder / "faults.png").exists()
+
+
 def test_pages_on_ratings(run_commands, folder):
     ratings().to_csv("ratings.csv", index=False)
     ratings(500, (40, 20, 4), seed=1).to_csv("more.csv", index=False)
