@@ -17,7 +17,7 @@ from cptool.kernels.simd.linalg import copy_rows
 from cptool.kernels.simd.pointers import Pointer, row, stack
 from cptool.kernels.simd.vector import Vec, fill, load, store, total, zeros64
 from cptool.kernels.time import tuning
-from cptool.kernels.time.local import (
+from cptool.kernels.time.course import (
     CARRIED,
     FRESH,
     LEVEL,

@@ -9,8 +9,8 @@ import numpy as np
 from cptool.entries import Array, Cells, Entries, Prediction
 from cptool.kernels.plus.arguments import Batch
 from cptool.kernels.time import series_filter
+from cptool.kernels.time.course import NOISE
 from cptool.kernels.time.filter import LATE, NOW
-from cptool.kernels.time.local import NOISE
 from cptool.kernels.time.tuning import WIDEST
 from cptool.methods.contract import Sample, State
 from cptool.methods.posterior import Gaussians

@@ -3,11 +3,16 @@
 import numpy as np
 import pytest
 
-from cptool.kernels.time.local import Courses, Smoothed, local_kernel
+from cptool.kernels.time.course_smoother import (
+    TAPE_LENGTH,
+    Courses,
+    Smoothed,
+    course_smoother_kernel,
+)
 from cptool.methods.settings import Settings
 from cptool.methods.time.fit import BSCPTimeFit
+from cptool.methods.time.series.course import moves_over
 from cptool.methods.time.series.draws import draw_vectors, links_of, triangle
-from cptool.methods.time.series.local import moves_over
 from tests.methods.time.seasonal import entries_of, traffic
 from tests.twins import series as twin
 
@@ -47,10 +52,10 @@ def test_a_chain_is_drawn_from_its_posterior(size):
 
 def smoothed(normals):
     moves = moves_over(np.append(1e9, np.diff(STEPS)))
-    moves[0, 8:10] = 0
+    moves[0, 7:10] = 0
     courses = Courses(VALUES[None], WEIGHTS[None], VARIANCES[None], moves, np.arange(10))
     found = Smoothed(*np.array([[normals]] * 3, np.float32), np.zeros((1, 16)))
-    local_kernel()(courses, found, np.zeros((10, 8)), 2)
+    course_smoother_kernel()(courses, found, np.zeros((10, TAPE_LENGTH)), 2)
     return Smoothed(*(part[0] for part in found))
 
 

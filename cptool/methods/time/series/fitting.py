@@ -8,7 +8,7 @@ import numpy as np
 from cptool.data.calendar.durations import read_duration
 from cptool.entries import UNSEEN, Array, Entries
 from cptool.kernels.time import series_filter as kernel
-from cptool.kernels.time.local import FIRST_SLOPE, LEVEL, NOISE, WIDTH
+from cptool.kernels.time.course import FIRST_SLOPE, LEVEL, NOISE, WIDTH
 from cptool.methods.settings import AUTO, Settings
 from cptool.methods.time.series import tuning
 from cptool.methods.time.series.grid import Readings

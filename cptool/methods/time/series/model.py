@@ -6,10 +6,10 @@ import numpy as np
 
 from cptool.entries import Array, Cells, Prediction
 from cptool.kernels.time import series_filter as kernel
-from cptool.kernels.time.local import WIDTH
+from cptool.kernels.time.course import WIDTH
 from cptool.kernels.time.series_filter import Common, Own, Visits, series_filter_kernel
+from cptool.methods.time.series.course import moves_over
 from cptool.methods.time.series.grid import Ruler, keys_of
-from cptool.methods.time.series.local import moves_over
 from cptool.methods.time.series.periods import Periods
 from cptool.methods.time.series.trend import harmonics
 

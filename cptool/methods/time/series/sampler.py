@@ -6,9 +6,9 @@ import numpy as np
 
 from cptool.entries import Array
 from cptool.methods.time.series import calibration, tuning
+from cptool.methods.time.series.course import Local
 from cptool.methods.time.series.draws import Random
 from cptool.methods.time.series.grid import Readings
-from cptool.methods.time.series.local import Local
 from cptool.methods.time.series.periods import Periods
 from cptool.methods.time.series.season import Season, SteadySeason
 from cptool.methods.time.series.shared import Shared

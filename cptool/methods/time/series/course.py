@@ -3,7 +3,7 @@
 import numpy as np
 
 from cptool.entries import Array
-from cptool.kernels.time.local import (
+from cptool.kernels.time.course import (
     CARRIED,
     FRESH,
     KEPT,
@@ -12,10 +12,14 @@ from cptool.kernels.time.local import (
     PARTS,
     SLOPE,
     WIDTH,
+)
+from cptool.kernels.time.course_smoother import (
+    TAPE_LENGTH,
     Courses,
     Smoothed,
-    local_kernel,
+    course_smoother_kernel,
 )
+from cptool.methods.shared.node_table import aligned_zeros
 from cptool.methods.time.series import tuning
 from cptool.methods.time.series.draws import Random
 
@@ -41,12 +45,13 @@ class Local:
         """`noise` is what the other parts leave of each series, and `slopes` their trends."""
         gaps, which = np.unique(np.diff(steps), return_inverse=True)
         self._moves, self._gaps = moves_over(np.append(1e9, gaps)), np.append(0, which + 1)
-        self._moves[0, [FRESH + LEVEL, FRESH + SLOPE]] = 0  # where they start is not a step
+        self._moves[0, [FRESH + LEVEL, FRESH + SLOPE, CARRIED]] = 0  # their start is not a step
         self._rng = rng
         self.variances = np.column_stack([np.outer(noise, _FIRST_SHARES), slopes**2])
         shape = len(noise), len(steps)
         self.mean, self.variance, self._draw = np.zeros((3, *shape), np.float32)
-        self._gains, self._evidence = np.empty((shape[1], WIDTH)), np.zeros((shape[0], 2 * WIDTH))
+        self._tape = aligned_zeros(len(steps), TAPE_LENGTH, np.float64)
+        self._evidence = np.zeros((len(noise), 2 * WIDTH))
 
     @property
     def noise(self) -> Array:
@@ -65,7 +70,7 @@ class Local:
         found = Smoothed(
             mean=self.mean, variance=self.variance, draw=self._draw, evidence=self._evidence
         )
-        local_kernel()(courses, found, self._gains, 1 + learning)
+        course_smoother_kernel()(courses, found, self._tape, 1 + learning)
         if learning:
             self._learn()
         return self._draw
