@@ -55,6 +55,15 @@ def test_one_series(series, step, lengths):
     assert found(series, step) == pytest.approx(lengths, rel=2e-3)
 
 
+@pytest.mark.parametrize("step", [HOUR, DAY])
+@pytest.mark.parametrize("size", [0, 0.7])
+def test_a_faint_year_is_found_in_weather(step, size):
+    count, kept = 4 * 365 * DAY // step, np.exp(-step / (2 * DAY))
+    shocks = np.random.default_rng(0).normal(0, np.sqrt(1 - kept**2), (2, count))
+    grid = lfilter([1], [1, -kept], shocks) + size * wave(count, 12 * MONTH / step)
+    assert found(grid, step) == [12 * MONTH / step] * bool(size)
+
+
 @pytest.mark.parametrize("memory", [[1], [1, -0.9], [1, -1], [1, -2, 1], [1, -1.5, 0.7]])
 def test_series_with_no_season_get_none(memory):
     rng, mistakes = np.random.default_rng(0), 0

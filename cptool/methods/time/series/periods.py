@@ -12,6 +12,7 @@ from cptool.methods.time.series.grid import Readings
 from cptool.methods.time.series.spectrum import Spectrum
 
 _BLOCKS = 12  # of a cycle, compared between cycles: this needs fewer of them than a spectrum
+_LAGS = 2  # earlier blocks that foretell one: enough for a series that wanders smoothly
 _MOST_CELLS = 2**20  # of the series that are looked at
 
 
@@ -52,8 +53,10 @@ def find_periods(readings: Readings) -> list[float]:
     def shows(length: float, more: float) -> bool:
         # Blocks of a cycle must be long enough to average out the seasons that are known.
         long = length > 4 * _BLOCKS * max(found, default=0)
-        evidence = max(spectrum.evidence(np.array([length]))[0], long and _repeats(grid, length))
-        return bool(evidence > tuning.EVIDENCE + more)
+        tests = [_repeats, _swings] * long
+        lines = spectrum.evidence(np.array([length]))[0]
+        enough = tuning.EVIDENCE + more
+        return bool(lines > enough or any(test(grid, length) > enough for test in tests))
 
     for length in (seconds / readings.ruler.step for seconds in CALENDAR.values()):
         if 1.97 < length <= grid.shape[1] / 1.9:
@@ -92,15 +95,42 @@ def _mean(values: Array, axis: int) -> Array:
     return np.asarray(np.nansum(values, axis, keepdims=True) / np.where(counts, counts, np.nan))
 
 
-def _repeats(grid: Array, length: float) -> float:
-    """The evidence that changes from block to block of a cycle are alike in all cycles."""
-    blocks = min(round(length), _BLOCKS)
-    number = ((np.arange(grid.shape[1]) + 0.25) * blocks / length).astype(int)
+def _block_means(grid: Array, length: float) -> Array:
+    number = ((np.arange(grid.shape[1]) + 0.25) / length).astype(int)
     starts = np.flatnonzero(np.diff(number, prepend=-1))
     sums, counts = (
         np.add.reduceat(it, starts, 1) for it in (np.nan_to_num(grid), 1 - np.isnan(grid))
     )
-    changes = np.diff(sums / np.where(counts, counts, np.nan))
+    return np.asarray(sums / np.where(counts, counts, np.nan))
+
+
+def _swings(grid: Array, length: float) -> float:
+    """The evidence for one smooth wave, beyond what a line and the blocks just before foretell.
+
+    This finds a faint year in a few years of weather, which drowns it in any test of changes.
+    """
+    blocks = 2 * _BLOCKS
+    if not (length >= blocks and grid.shape[1] < blocks * length):  # then lines stand out anyway
+        return 0.0
+    means, found = _block_means(grid, length / blocks), []
+    angles = np.arange(means.shape[1] - _LAGS) * 2 * np.pi / blocks
+    line_and_wave = angles**0, angles, np.cos(angles), np.sin(angles)
+    for own in means:
+        earlier = np.lib.stride_tricks.sliding_window_view(own[:-1], _LAGS)
+        table = np.column_stack([earlier, *line_and_wave, own[_LAGS:]])
+        table = table[np.isfinite(table).all(axis=1)]
+        if (free := len(table) - table.shape[1]) > _BLOCKS:
+            # R's last column has what each column adds to the fit of the last, and what is left.
+            *wave, left = np.square(np.linalg.qr(table, "r")[-3:, -1])
+            found.append(free / 2 * np.log1p(sum(wave) / (left + 1e-6)))
+    # As if all were one series, since they may well move together.
+    return float(np.mean(found or 0) - tuning.CHANCE_SWING * length / grid.shape[1])
+
+
+def _repeats(grid: Array, length: float) -> float:
+    """The evidence that changes from block to block of a cycle are alike in all cycles."""
+    blocks = min(round(length), _BLOCKS)
+    changes = np.diff(_block_means(grid, length / blocks))
     changes = np.pad(changes, [(0, 0), (0, -changes.shape[1] % blocks)], constant_values=np.nan)
     changes = (changes - _mean(changes, 1)).reshape(len(grid), -1, blocks)
     usual = _mean(changes, 1)

@@ -8,6 +8,7 @@ FILL_OF_SEVERAL = 0.3  # the same for several modes, whose moving nodes do bette
 STEPS_OF_SEVERAL = 1000  # from which several modes with no season gain by levels of their own
 
 EVIDENCE = 6.0  # the log likelihood ratio that a season needs: chance passes it once in thousands
+CHANCE_SWING = 5.0  # more evidence, over the number of cycles: a random walk often swings twice
 FEWEST_CYCLES = 2.5  # of a period that is not the calendar's: fewer look like any slow swing
 FEWEST_NEIGHBOURS = 6  # frequencies on each side of a line: fewer give too rough a background
 NEIGHBOURHOOD = 0.15  # of a frequency: with more, a broad hump would pass for a line
