@@ -20,7 +20,16 @@ from cptool.kernels.plus.gaussian_node import (
 from cptool.kernels.plus.noise import is_delicate, level_of, predictive_variance, take_reading
 from cptool.kernels.simd.pointers import node, row, stack
 from cptool.kernels.simd.vector import load, store, zeros32
-from cptool.kernels.time.tracking import LAST_TIME, Movement, advance, look_ahead, open_step
+from cptool.kernels.time.tracking import (
+    COUNTERS,
+    LAST_TIME,
+    SPREAD,
+    Movement,
+    advance,
+    look_ahead,
+    note_spread,
+    open_step,
+)
 
 NOW, LATE = range(2)
 
@@ -49,7 +58,8 @@ def time_filter_kernel(order: int, width: int) -> Kernel:
         """As `plus.filter`. Returns how many of the asked cells it answered."""
         modes, size, like = model.tables, model.size, zeros32(width)
         index, value, time, scores = batch.cells, batch.value, batch.time, batch.scores
-        nodes = stack(order, row(model.jitter, 0))
+        nodes, anchors = stack(order, row(model.jitter, 0)), stack(order, row(model.jitter, 0))
+        counters = row(movements[-1].dynamics, COUNTERS)
         work, copies = stack(work_vectors, like), stack(copied_vectors, like)
         gains, answered = work + order * width, 0
         for n in batch.visits:
@@ -77,7 +87,9 @@ def time_filter_kernel(order: int, width: int) -> Kernel:
                     open_step(this, track, time[n], size, like)
                 elif time[n] > track[LAST_TIME] and not late:
                     advance(this, movements[k], j, time[n], work, size, like)
-                nodes[k] = this
+                nodes[k], anchors[k] = this, node(movements[k].anchors, j)
+            if counters[SPREAD]:
+                note_spread(counters, value[n] - find_slopes(anchors, order, size, work, like))
             level = level_of(noise, row(index, n))
             mean = find_slopes(nodes, order, size, work, like)
             variance = find_gains(nodes, order, size, work, gains, like)

@@ -28,8 +28,10 @@ from cptool.kernels.time.motion import RATE, VARIANCE, bridge, retention
 # The rows of a mode's dynamics after RATE and VARIANCE. The TYPICAL ones are running mean squares.
 MOMENTUM, TYPICAL_MOVE, TYPICAL_DEVIATION, TYPICAL_STEP, COUNTERS = range(2, 7)
 DYNAMICS_ROWS = 7
-UNIT, STEPS_TAKEN = range(2)
-"""In COUNTERS: the mode's usual gap, which is the rates' unit of time, and its steps so far."""
+UNIT, STEPS_TAKEN, SPREAD, READINGS = range(4)
+"""In COUNTERS: the mode's usual gap, which is the rates' unit of time, and its steps so far. The
+clock also has the mean square by which the readings miss their anchors' prediction, and their
+number. That is 0 where it is not kept: for yes/no values, and in models of version 0.1.0."""
 
 # A track is what the filter remembers of a node: three numbers, then from VECTORS on its forecast
 # for LAST_TIME, its filtered mean at the time before, and the step that led to that mean.
@@ -99,6 +101,14 @@ def _learn_dynamics(
     store(row(dynamics, RATE), rate)
     store(row(dynamics, VARIANCE), diffusion / rate)
     store(row(dynamics, MOMENTUM), _clip(momentum, tuning.LEAST_MOMENTUM, tuning.MOST_MOMENTUM))
+
+
+@helper
+def note_spread(counters: Pointer, miss: float) -> None:
+    """Later readings weigh more, as the anchors are still settling at first."""
+    counters[READINGS] += 1
+    pace = 2 / (counters[READINGS] + tuning.READINGS_OF_FIRST_SPREAD)
+    counters[SPREAD] += pace * (miss * miss - counters[SPREAD])
 
 
 @helper

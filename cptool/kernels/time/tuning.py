@@ -17,6 +17,7 @@ MOST_DIFFUSION = 1.0  # one step then already adds twice the values' whole varia
 LEAST_MOMENTUM = -0.5  # lets a node take back some of a noisy step, without ringing
 MOST_MOMENTUM = 0.9  # below 1, so that a carried step dies out
 STEPS_TO_SET_UNIT = 200  # enough to average uneven gaps; then fixed, so rates keep their meaning
+READINGS_OF_FIRST_SPREAD = 50  # for which the values' own variance counts, until there are more
 ANCHOR_MEMORY = 2000  # steps: more makes a steadier anchor, fewer follows a lasting shift
 
 LEAST_PROFILE_PACE = 0.03  # of a cell of a season: more follows a changing shape, less is steadier

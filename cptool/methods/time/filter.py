@@ -11,10 +11,9 @@ from cptool.kernels.plus.arguments import Batch
 from cptool.kernels.time import series_filter
 from cptool.kernels.time.course import NOISE
 from cptool.kernels.time.filter import LATE, NOW
-from cptool.kernels.time.tuning import WIDEST
 from cptool.methods.contract import Sample, State
 from cptool.methods.posterior import Gaussians
-from cptool.methods.settings import AUTO, Settings
+from cptool.methods.settings import Settings
 from cptool.methods.time.moving_filter import MovingFilter
 from cptool.methods.time.series import tuning
 from cptool.methods.time.series.fitting import are_series, fit_series
@@ -156,11 +155,7 @@ class BSCPTime(MovingFilter):
 
     def _predict(self, cells: Cells, variance: bool) -> Prediction:
         if not self.series:
-            mean, doubt = super()._predict(cells, variance)
-            if doubt is not None and self.settings.limits == AUTO and not self.likelihood.link:
-                # The doubts of drifting nodes multiply, far beyond the values' own variance of 1.
-                doubt = np.where(np.asarray(cells.time) > self.now, doubt.clip(max=WIDEST), doubt)
-            return Prediction(mean, doubt)
+            return super()._predict(cells, variance)
         if not (past := self._are_past(cells.time)).any():
             return self.series.forecast(cells)
         if self.past:

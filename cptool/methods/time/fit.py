@@ -54,6 +54,7 @@ class BSCPTimeFit(SweptMethod[BSCPTime]):
             self._sweep(modes, states)
         self.filter.history = [mode.finished() for mode in modes]
         self._hand_over(modes, shape)
+        self.filter.measure_spread(entries)
 
     def _start(self, entries: Entries) -> list[Smoothing]:
         """From a static fit with time as a mode, whose nodes become the states of the clock."""
@@ -102,7 +103,7 @@ class BSCPTimeFit(SweptMethod[BSCPTime]):
             self.sweeps_taken = sweeper.converge(tuning.TOLERANCE, tuning.MOST_SWEEPS)
 
     def _hand_over(self, modes: list[Smoothing], shape: tuple[int, ...]) -> None:
-        """Make the last state of each node the filter's present."""
+        """Make the last state of each node the filter's present, and their mean its anchor."""
         self.filter.grow(shape)
         self.filter.present[NOW] = modes[-1].times[-1]
         self.filter.recent = np.array([self.filter.now])
@@ -111,6 +112,7 @@ class BSCPTimeFit(SweptMethod[BSCPTime]):
             seen, last = np.flatnonzero(lengths) + 1, mode.offsets[1:][lengths > 0]
             self.filter.factors.tables[k].rows[seen] = mode.states[last]
             self.filter.anchors[k].rows[seen] = mode.anchors[seen]
+            self.filter.anchors[k].rows[seen, : mode.size] = mode.mean_states()
             tracks = self.filter.tracks[k].rows
             tracks[seen, tracking.LAST_TIME] = mode.times[last - 1]
             tracks[seen, tracking.VISITS] = lengths[lengths > 0]

@@ -11,10 +11,11 @@ from cptool import strays
 from cptool.entries import Array, Cells, Entries, Prediction
 from cptool.errors import CptoolError
 from cptool.kernels.plus.arguments import Batch
+from cptool.kernels.plus.tuning import LEAST_NOISE
 from cptool.kernels.time import tracking
 from cptool.kernels.time.filter import LATE, NOW, Asked, time_filter_kernel
 from cptool.kernels.time.motion import RATE, VARIANCE, Trajectories, states_kernel
-from cptool.kernels.time.tuning import STEPS_TO_SET_UNIT
+from cptool.kernels.time.tuning import STEPS_TO_SET_UNIT, WIDEST
 from cptool.methods.contract import State
 from cptool.methods.plus.full_filter import FullFilter
 from cptool.methods.posterior import Gaussians
@@ -26,6 +27,7 @@ logger = logging.getLogger("cptool")
 
 _CELLS_AT_ONCE = 2048
 _MOST_NAMED = 5
+_SPREAD = -1, tracking.COUNTERS, tracking.SPREAD
 
 
 class MovingFilter(FullFilter):
@@ -50,6 +52,7 @@ class MovingFilter(FullFilter):
         nodes[:], nodes[:, factors.rank] = tuning.NODE_FACTOR_VARIANCE, tuning.NODE_BIAS_VARIANCE
         clock[:], clock[factors.rank] = tuning.CLOCK_FACTOR_VARIANCE, tuning.CLOCK_BIAS_VARIANCE
         self.dynamics[:, tracking.COUNTERS, tracking.UNIT] = 1
+        self.dynamics[_SPREAD] = not self.likelihood.link
         self.present = np.array([-np.inf, 0])
         self.recent = strays.STREAM_START
         self._named: list[float] = []
@@ -203,8 +206,18 @@ class MovingFilter(FullFilter):
             if prior := self.factors.learned_prior(mode):
                 self.factors.set_prior(mode, *prior, self.factors.jitter[mode, : self.factors.rank])
 
+    def measure_spread(self, entries: Entries) -> None:
+        """From fitted entries: how far they lie from the prediction that forecasts revert to."""
+        if self.dynamics[_SPREAD]:
+            anchors = tuple(table.rows for table in self.anchors)
+            index = np.pad(entries.index, [(0, 0), (0, 1)])
+            misses = entries.value - self.factors.moments(anchors, index, False)[0]
+            self.dynamics[_SPREAD] = np.mean(np.square(misses)) + LEAST_NOISE
+            self.dynamics[-1, tracking.COUNTERS, tracking.READINGS] = len(entries)
+
     def _change_units(self, ratio: float, shift: float) -> None:
         super()._change_units(ratio, shift)
+        self.dynamics[_SPREAD] *= ratio**2
         for anchors, tracks in zip(self.anchors, self.tracks, strict=True):
             self.factors.convert(anchors.rows, ratio, shift)
             tracks.rows[:, tracking.STEPPED] = 0
@@ -245,6 +258,29 @@ class MovingFilter(FullFilter):
         return Gaussians(blocks[:, 0], blocks[:, 1:] if covariance else None)
 
     def _predict(self, cells: Cells, variance: bool) -> Prediction:
+        mean, doubt = self._moments(cells)
+        if self.dynamics[_SPREAD] and (ahead := np.asarray(cells.time) > self.now).any():
+            doubt[ahead] = self._near_the_spread(cells[ahead], doubt[ahead])
+        return Prediction(mean, doubt)
+
+    def _near_the_spread(self, cells: Cells, doubt: Array) -> Array:
+        """Forecasts' variances, held to how far the readings have really ranged.
+
+        The nodes' dynamics are learned from single steps, and their doubts multiply. So far ahead
+        they may give much too little, or enough to overflow a logarithm.
+        """
+        counters, spread = self.dynamics[-1, tracking.COUNTERS], self.dynamics[_SPREAD]
+        span = counters[tracking.UNIT] * max(counters[tracking.STEPS_TAKEN], 1)
+        # Over any span, a random walk's spread is a sixth of the variance that it gains.
+        walk = 6 * (np.asarray(cells.time) - self.now) / span
+        doubt = np.maximum(doubt, spread * walk.clip(max=tuning.FAR_SPREADS))
+        wide = np.flatnonzero(doubt > WIDEST * spread)
+        present = Cells(index=cells.index[wide], time=np.full(len(wide), self.now))
+        widest = self._moments(present)[1].clip(max=1) + WIDEST * spread
+        doubt[wide] = np.minimum(doubt[wide], widest)
+        return doubt
+
+    def _moments(self, cells: Cells) -> tuple[Array, Array]:
         moments = np.empty((2, len(cells)))
         for start in range(0, len(cells), _CELLS_AT_ONCE):
             some = cells[start : start + _CELLS_AT_ONCE]
@@ -253,7 +289,8 @@ class MovingFilter(FullFilter):
             states = tuple(self._states_at(k, column, time) for k, column in enumerate(columns))
             own = np.arange(len(some), dtype=np.int32).repeat(len(states)).reshape(len(some), -1)
             moments[:, start : start + len(some)] = self.factors.moments(states, own, True)
-        return self.noise.prediction(cells.index, moments[0], moments[1])
+        mean, variance = self.noise.prediction(cells.index, *moments)
+        return mean, np.asarray(variance)
 
     def state(self) -> State:
         state = super().state() | {"dynamics": self.dynamics, "clock": self.present}

@@ -71,6 +71,12 @@ class Smoothing:
         # Rounding hides the order of the sums, which depends on the number of threads.
         self.dynamics[VARIANCE, : self.size] = variances[best, range(self.size)].astype(np.float32)
 
+    def mean_states(self) -> Array:
+        """Over time, for each node that has any."""
+        _, starts, counts = np.unique(self.owners, return_index=True, return_counts=True)
+        sums = np.add.reduceat(self.states[1:, : self.size], starts, dtype=float)
+        return np.asarray(sums / counts[:, None])
+
     def finished(self) -> Trajectories:
         dynamics = self.dynamics.copy()
         dynamics[RATE] /= self.unit

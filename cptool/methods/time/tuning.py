@@ -5,6 +5,7 @@ NODE_FACTOR_VARIANCE = 0.1  # to start with: more follows motion sooner, less av
 NODE_BIAS_VARIANCE = 0.05  # the same trade for a node's bias
 CLOCK_FACTOR_VARIANCE = 0.003  # small, as what all entries share at a time starts out as a shift
 CLOCK_BIAS_VARIANCE = 0.5  # large, to carry that shift
+FAR_SPREADS = 1.5  # the least variance of a far forecast: 1 suits steady series, 3 drifting ones
 FEWEST_TO_JUDGE_ORDER = 20  # late entries; a short stream may have this many by accident
 
 MOVING_RANK = 7  # if none is given: more gain nothing on sparse series, and take longer

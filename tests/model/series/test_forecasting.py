@@ -117,18 +117,19 @@ def test_a_resumed_stream_forecasts_from_its_new_end_and_not_from_a_stray(cli):
 
 
 @pytest.mark.parametrize("command", [("fit",), ("stream", "--method", "bscp-time")])
-def test_forecasts_never_run_away(cli, command):
+@pytest.mark.parametrize("apart", [1, 30])
+def test_forecasts_never_run_away(cli, command, apart):
     """With the slot as an id, each series has few readings, and a logarithm magnifies any drift."""
     rng = np.random.default_rng(0)
     day, station, slot = np.indices((25, 4, 30)).reshape(3, -1)
-    usual = 5 + 100 * (1 + station) * np.sin(slot / 10) ** 2
+    usual = (5 + 100 * (1 + station) * np.sin(slot / 10) ** 2) * apart**station
     busy = np.where(day % 7 < 5, 1, 0.5) * np.where(day == 0, 0.3, 1)
     table = pd.DataFrame({"station": station, "slot": slot, "day": day})
     table.assign(value=1 + rng.poisson(usual * busy)).to_csv("metro.csv", index=False)
     cli(*command, "metro.csv", "--time", "day", "--log", "--rank", 3, "--save", "m")
     ahead = load("m").forecast(1000)
     assert ahead["mean"].between(0.1, 3 * usual.max()).all()
-    assert ahead[["std", "upper"]].max(axis=None) < 100 * usual.max()
+    assert ahead[["std", "upper"]].max(axis=None) < 10 * usual.max()
 
 
 def test_a_model_of_the_first_format_needs_only_its_step():
