@@ -197,7 +197,8 @@ def series_filter_kernel() -> Kernel:
         for n in range(len(visits.series)):
             s, step = visits.series[n], max(visits.steps[n], clock[NOW])
             this, learns = row(own.rows, s), not math.isnan(visits.value[n])
-            ends = learns and step > clock[NOW]
+            steps_ahead = step - clock[NOW]
+            ends = learns and steps_ahead > 0
             for place in range(clock[QUEUED] if ends else 1):
                 other = own.queue[place] if ends else s
                 target = row(own.rows, other)
@@ -226,8 +227,11 @@ def series_filter_kernel() -> Kernel:
                 store(gains + at, gain)
                 doubt += gain * load(slopes + at, like)
             noise = this[VARIANCES + NOISE] * common.noises[step % len(common.phases)]
-            shared = total(doubt) * common.stretch[0]
-            variance = shared + (total(gain_of(this, like) * seen) + noise) * this[STRETCH]
+            day, week = _profile_doubts(common, own, this)
+            fading = tuning.STRETCH_STEPS / (tuning.STRETCH_STEPS + max(steps_ahead - 1, 0))
+            shared = total(doubt) * (1 + (common.stretch[0] - 1) * fading) * (1 + day + week)
+            alone = total(gain_of(this, like) * seen) + noise
+            variance = shared + alone * this[STRETCH] * (1 + day + week)
             # However far ahead, a series is not thought to range much wider than it has.
             more = (tuning.WIDEST - 1) * this[SPREAD] + 10 * noise * this[STRETCH]
             widest = this[SPREAD] + min(more, tuning.WIDEST * common.overall)

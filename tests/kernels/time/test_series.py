@@ -82,7 +82,7 @@ def test_the_filter_follows_its_equations():
     grid = traffic(4, days=16)[0]
     method = BSCPTimeFit(1, Settings(rank=3, sweeps=20, noise="gaussian", period="24 168"))
     method.fit(entries_of(grid[:, :-30]))
-    model, later = method.filter.series, entries_of(grid)[-4 * 30 :]
+    model, later = method.filter.long.present, entries_of(grid)[-4 * 30 :]
     expected = twin.filter_steps(model, grid[:, -30:] / model.units[1]) * model.units[1]
     found = model.visit(later, later.value).mean
     np.testing.assert_allclose(found, expected, atol=1e-4)

@@ -55,6 +55,12 @@ def test_a_week_ahead_beats_last_weeks_readings(kind):
     assert 0.8 < score(value, found)["coverage90"] < 0.97
 
 
+def test_a_stream_does_not_wait_for_a_review_to_find_its_week(monkeypatch):
+    monkeypatch.setattr(tuning, "EARLY_GROWTH", 4)  # reviews after 8 days, and then after 32
+    model = fitted(BSCPTime, ALL[HOURS < 16 * 24], rank=3)
+    assert model.online.periods == (24 * HOUR, 168 * HOUR)
+
+
 def test_a_holiday_does_not_change_its_weekday():
     grid = GRID.copy()
     grid[:, 24:48] = GRID[:, 5 * 24 : 6 * 24]
@@ -75,7 +81,7 @@ def test_a_faint_season_leaves_no_seam_between_cycles():
 
 def test_a_cycle_starts_after_closed_hours_wherever_the_data_do():
     model = fitted(BSCPTimeFit, ALL[(HOURS % 24 >= 6) & (HOURS > 12)], sweeps=1)
-    assert model.online.series.ruler.origin % (24 * HOUR) == 6 * HOUR
+    assert model.online.long.present.ruler.origin % (24 * HOUR) == 6 * HOUR
 
 
 def test_the_seasons_go_on_before_the_first_reading():
@@ -117,6 +123,7 @@ def test_a_series_that_comes_late_is_learned(monkeypatch):
 
 def test_the_filters_state_stops_growing(monkeypatch):
     monkeypatch.setattr(tuning, "OPENING_STEPS", 100)
+    monkeypatch.setattr(tuning, "CYCLES_FOR_A_WEEK", 4)
     model, sizes = learner(BSCPTime, 1, rank=3), []
     for half in (HOURS < 336, HOURS >= 336):
         model.learn(ALL[half])

@@ -12,14 +12,16 @@ from cptool.kernels.time.course import FIRST_SLOPE, LEVEL, NOISE, WIDTH
 from cptool.methods.settings import AUTO, Settings
 from cptool.methods.time.series import tuning
 from cptool.methods.time.series.grid import Readings
-from cptool.methods.time.series.model import Past, Series
-from cptool.methods.time.series.periods import Periods, find_periods
+from cptool.methods.time.series.model import LongSeries
+from cptool.methods.time.series.past import Past
+from cptool.methods.time.series.periods import SHORTEST, Periods, find_periods
+from cptool.methods.time.series.present import Present
 from cptool.methods.time.series.sampler import Moments, Sampler
 
 
 def fills_a_grid(readings: Readings, weight: float = 1) -> bool:
     """Series that are combinations of several modes need more, as moving nodes suit them too."""
-    cells = len(readings.index) * len(np.unique(readings.steps)) / weight
+    cells = len(readings.index) * len(readings.times) / weight
     return len(readings.value) >= cells * (
         tuning.FILL_OF_SEVERAL if readings.of_several_modes else tuning.FILL
     )
@@ -51,40 +53,38 @@ def _asked(readings: Readings, settings: Settings) -> list[float]:
     for word in set(str(settings.period).split()) - {"none"}:
         duration = read_duration(word, "--period")
         lengths.append(duration.number or duration.mean_seconds / readings.ruler.step)
-    return [length for length in lengths if 1.97 < length <= readings.steps.max() + 1]
+    return [length for length in lengths if SHORTEST < length <= readings.steps.max() + 1]
 
 
 def fit_series(
-    entries: Entries, readings: Readings, settings: Settings, sweeps: int | None = None
-) -> tuple[Series, Past | None] | None:
-    """With so many `sweeps` it is a filter's quick review, which keeps no past."""
-    if (periods := periods_for(readings, settings)) is None:
-        return None
+    entries: Entries, readings: Readings, periods: Periods, settings: Settings, at_rest: bool
+) -> LongSeries:
+    """Unless the entries are `at_rest`, it is a filter's quick review, which keeps no past."""
     readings = readings.from_a_lull(periods.cycle)
     tails = {AUTO: tuning.TAILS, "robust": tuning.ROBUST_TAILS}.get(settings.noise, 0)
     rng = np.random.default_rng(settings.seed)
     start = partial(Sampler, rng, readings, periods, settings.rank, tails)
     cells = (sampler := start()).values.size
     usual = tuning.SWEEPS_IF_LARGE if cells > tuning.LARGE_GRID else tuning.SWEEPS
-    sampler.run(sweeps or settings.sweeps or usual, calibrating=not sweeps)
-    series = _series(sampler, readings, periods)
+    sampler.run((settings.sweeps or usual) if at_rest else tuning.REVIEW_SWEEPS, at_rest)
+    series = _present(sampler, readings, periods)
     _catch_up(series, sampler, entries, readings)
-    if sweeps:
-        return series, None
+    if not at_rest:
+        return LongSeries(series)
     moments = [sampler.moments()]
     # A chain keeps to one reading of what a patchy day was like, so small grids average a few.
     if sampler.lacks_cycles and cells < tuning.SMALL_GRID and not settings.sweeps:
         moments += [
             start().run(usual, calibrating=True).moments() for _ in range(tuning.CHAINS - 1)
         ]
-    return series, _past(sampler, series, entries, moments)
+    return LongSeries(series, _past(sampler, series, entries, moments))
 
 
 def _with_unseen(table: Array, dtype: type = np.float32, typical: bool = True) -> Array:
     return np.concatenate([table.mean(axis=0, keepdims=True) * typical, table]).astype(dtype)
 
 
-def _series(sampler: Sampler, readings: Readings, periods: Periods) -> Series:
+def _present(sampler: Sampler, readings: Readings, periods: Periods) -> Present:
     found, index, (cycle, kinds, waves) = sampler.parameters, readings.index, periods
     seasonal, shared = len(found.get("rest", ())), len(found.get("kept", ()))
     size, open_phases = seasonal + shared, sampler.phases if sampler.season else np.zeros(1, int)
@@ -121,7 +121,7 @@ def _series(sampler: Sampler, readings: Readings, periods: Periods) -> Series:
     days = weeks.mean(axis=1)
     state = np.zeros((size + 1, width))
     state[1:, :size] = rest
-    return Series(
+    return Present(
         time=np.array(readings.ruler),
         units=np.array([0, sampler.unit]),
         lengths=np.array(waves, float),
@@ -156,7 +156,7 @@ def _biases(index: Array, means: Array) -> list[Array]:
     return biases
 
 
-def _catch_up(series: Series, sampler: Sampler, entries: Entries, readings: Readings) -> None:
+def _catch_up(series: Present, sampler: Sampler, entries: Entries, readings: Readings) -> None:
     """Filter the entries, so that the states suit the averaged parameters.
 
     Until near the end, the sampler says what is common to the series. A filter that had to find
@@ -182,7 +182,7 @@ def _catch_up(series: Series, sampler: Sampler, entries: Entries, readings: Read
     series.rows[1:, kernel.SPREAD] = spreads
 
 
-def _past(sampler: Sampler, series: Series, entries: Entries, chains: list[Moments]) -> Past:
+def _past(sampler: Sampler, series: Present, entries: Entries, chains: list[Moments]) -> Past:
     mean, variance, leverage = (np.mean(it, axis=0) for it in zip(*chains, strict=True))
     # Each chain's intervals allow for its own whims, of which their mean is rid.
     variance = np.maximum(variance - np.var([it[0] for it in chains], axis=0), variance / 4)

@@ -1,6 +1,7 @@
 """Entries as a grid of series by evenly spaced steps."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -82,6 +83,11 @@ class Readings:
         ruler = Ruler.of(series, np.asarray(entries.time))
         return cls(entries.index[first], ruler, series, ruler.steps(entries.time), entries.value)
 
+    @cached_property
+    def times(self) -> Array:
+        """The steps that have readings."""
+        return np.unique(self.steps)
+
     @property
     def of_several_modes(self) -> bool:
         return bool(np.count_nonzero(np.ptp(self.index, axis=0)) > 1)
@@ -115,7 +121,7 @@ class Readings:
 
     def columns(self, cycle: int) -> tuple[Array, Array]:
         """The cycles of this length to be modelled, and the places in them that have readings."""
-        cycles, phases = np.divmod(np.unique(self.steps), cycle)
+        cycles, phases = np.divmod(self.times, cycle)
         cycles = np.unique(cycles)
         if cycles[-1] - cycles[0] < 2 * len(cycles):  # few are empty, so those are filled too
             cycles = np.arange(cycles[0], cycles[-1] + 1)

@@ -11,6 +11,8 @@ from cptool.methods.time.series import tuning
 from cptool.methods.time.series.grid import Readings
 from cptool.methods.time.series.spectrum import Spectrum
 
+SHORTEST = 1.97  # steps in a period: two, but for rounding
+FEWEST_FOR_KINDS = 9  # cycles, among which two pairs are a week apart
 _BLOCKS = 12  # of a cycle, compared between cycles: this needs fewer of them than a spectrum
 _LAGS = 2  # earlier blocks that foretell one: enough for a series that wanders smoothly
 _MOST_CELLS = 2**20  # of the series that are looked at
@@ -51,15 +53,14 @@ def find_periods(readings: Readings) -> list[float]:
         return []
 
     def shows(length: float, more: float) -> bool:
-        # Blocks of a cycle must be long enough to average out the seasons that are known.
-        long = length > 4 * _BLOCKS * max(found, default=0)
-        tests = [_repeats, _swings] * long
-        lines = spectrum.evidence(np.array([length]))[0]
-        enough = tuning.EVIDENCE + more
-        return bool(lines > enough or any(test(grid, length) > enough for test in tests))
+        if spectrum.evidence(np.array([length]))[0] > (enough := tuning.EVIDENCE + more):
+            return True
+        means = _cycle_means(grid, max(found)) if found else grid
+        length /= max(found, default=1)
+        return length > SHORTEST and any(it(means, length) > enough for it in (_repeats, _swings))
 
     for length in (seconds / readings.ruler.step for seconds in CALENDAR.values()):
-        if 1.97 < length <= grid.shape[1] / 1.9:
+        if SHORTEST < length <= grid.shape[1] / 1.9:
             weekly = len(found) == 1 and round(length / found[0]) == 7
             if (weekly and _kinds(grid, found[0]) == 7) or shows(length, 0):
                 found.append(length)
@@ -78,7 +79,7 @@ def find_periods(readings: Readings) -> list[float]:
 
 def _even_grid(readings: Readings) -> Array:
     """Some series at every step, with NaN in the gaps. Each has mean 0 and deviation 1."""
-    steps = np.unique(readings.steps)
+    steps = readings.times
     middle, reach = steps[len(steps) // 2], 8 * len(steps)  # a stray time must not stretch it
     steps = steps[abs(steps - middle) < reach]
     columns = np.arange(steps[0], steps[-1] + 1)
@@ -104,6 +105,16 @@ def _block_means(grid: Array, length: float) -> Array:
     return np.asarray(sums / np.where(counts, counts, np.nan))
 
 
+def _cycle_means(grid: Array, length: float) -> Array:
+    """Less the usual shape, so that a cycle with gaps does not stand out."""
+    phase = (np.arange(grid.shape[1]) % length).astype(int)
+    sums, counts = (
+        np.array([np.bincount(phase, own) for own in it])
+        for it in (np.nan_to_num(grid), np.isfinite(grid))
+    )
+    return _block_means(grid - (sums / counts.clip(1))[:, phase], length)
+
+
 def _swings(grid: Array, length: float) -> float:
     """The evidence for one smooth wave, beyond what a line and the blocks just before foretell.
 
@@ -121,7 +132,7 @@ def _swings(grid: Array, length: float) -> float:
         table = table[np.isfinite(table).all(axis=1)]
         if (free := len(table) - table.shape[1]) > _BLOCKS:
             # R's last column has what each column adds to the fit of the last, and what is left.
-            *wave, left = np.square(np.linalg.qr(table, "r")[-3:, -1])
+            *wave, left = np.square(np.linalg.qr(table).R[-3:, -1])
             found.append(free / 2 * np.log1p(sum(wave) / (left + 1e-6)))
     # As if all were one series, since they may well move together.
     return float(np.mean(found or 0) - tuning.CHANCE_SWING * length / grid.shape[1])
@@ -148,7 +159,7 @@ def _kinds(grid: Array, length: float) -> int:
 
     A few weeks are too few for a spectrum, in which their lines would all run together.
     """
-    if not _is_whole(length) or (count := grid.shape[1] // round(length)) < 9:
+    if not _is_whole(length) or (count := grid.shape[1] // round(length)) < FEWEST_FOR_KINDS:
         return 1
     cycles = grid[:, : count * round(length)].reshape(len(grid), count, -1)[:, -400:]
     cycles = cycles - _mean(cycles, 1)

@@ -63,8 +63,12 @@ CALIBRATING = 30  # hidden readings, which count as much as the group before the
 
 CATCH_UP = 200  # last steps that a new filter runs over in full, which sets its intervals
 FIRST_REVIEW = 24  # entries of a stream, from which it may prove to be long series
-REVIEW_GROWTH = 1.5  # of the stream between reviews: less is fresher, and slower
+EARLY_GROWTH = 1.5  # of the stream between reviews: less is fresher, and slower
+EARLY_ENTRIES = 20_000  # up to which a review takes so little time that it can come that often
+REVIEW_GROWTH = 2.0  # from there on
+LOOK_GROWTH = 1.1  # between looks for a week: less finds it sooner, and takes longer
+CYCLES_FOR_A_WEEK = 28  # after which a week that has not been found is no longer waited for
 REVIEW_SWEEPS = 30  # of a review: more gain a little accuracy, in proportion to their time
-OPENING_STEPS = 4096  # after which a stream's last review comes, and its entries are dropped
+OPENING_STEPS = 3000  # after which a stream's last review comes, and its entries are dropped
 OPENING_ENTRIES = 4_000_000  # the same bound on memory, for very many series
 PATIENCE = 4096  # entries, after which a stream that fills no grid is left to moving nodes
