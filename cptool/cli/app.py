@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import logging
 import pkgutil
 import sys
@@ -57,6 +58,8 @@ def main(arguments: list[str] | None = None) -> None:
         arguments = sys.argv[1:]
         _collect_garbage_seldom()
         spare_address_space()
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # for letters that it cannot encode
     log, remarks = logging.getLogger("cptool"), _Remarks()
     log.setLevel(logging.INFO)
     log.addHandler(remarks)

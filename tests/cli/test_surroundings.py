@@ -127,6 +127,12 @@ def test_control_codes_in_names_are_spelled_out_but_kept_in_files(cli, monkeypat
             assert r"s0\x1b[2J" in shown
 
 
+def test_letters_that_the_terminal_lacks_are_spelled_out():
+    Path("b.csv").write_text("user,film,rating\nZoë,Up,4\n", encoding="utf-8")
+    only_ascii = os.environ | {"PYTHONIOENCODING": "ascii"}
+    assert rb"Zo\xeb" in subprocess.check_output([*COMMAND, "info", "b.csv"], env=only_ascii)
+
+
 @pytest.mark.parametrize("command", ["stream", "fit"])
 def test_json_has_null_for_scores_that_do_not_apply(cli, command):
     result = json.loads(cli(command, "a.csv", "--rank", 3, "--json").out)
