@@ -1,12 +1,17 @@
 """What a model of time costs."""
 
+import sys
 from collections.abc import Iterator
 
 from benchmarks.harness import CPTOOL, Bench, Row, air_files, best_process, quickest
 from benchmarks.inputs import Input, with_time
-from benchmarks.targets.goal import MEGABYTES, RATE, SECONDS, goal
+from benchmarks.release import RELEASE, ours_and_released
+from benchmarks.targets.goal import MEGABYTES, RATE, RMSE, SECONDS, goal
 from benchmarks.targets.learning import learning_rate
-from cptool.bench.datasets import Problem
+from benchmarks.values.measuring import table_of
+from cptool.bench.datasets import Dataset, Problem, Problems
+from cptool.bench.splits import Split
+from cptool.data.reading.source import open_source
 from cptool.methods.registry import method_class
 
 SMOOTHER = "bscp-time-fit"
@@ -76,4 +81,29 @@ def impute_four_years(bench: Bench) -> Iterator[Row]:
     yield goal(case, MEGABYTES, run.megabytes, "the limit", 2000, most=1, note=note)
 
 
-CASES = (smoother, longer_series, more_series, filter_rate, impute_four_years)
+def published_folds(bench: Bench) -> Iterator[Row]:
+    for name in bench.scale(("beijing-15k", "beijing-20k", "server-room"), ["beijing-20k"]):
+        data, files = Dataset.read(name, open_source(name)), []
+        (split,) = data.splits(Split("published"))
+        for fold in range(bench.scale(5, 1)):
+            problem = Problems(data, split, 0, 0, fold).suited_to(method_class(SMOOTHER))
+            for part in (problem.train, problem.test):
+                files.append(bench.scratch / f"{name}-{len(files)}.parquet")
+                table_of(part).assign(value=part.value).to_parquet(files[-1])
+        runs = ours_and_released(bench, sys.executable, "-c", _SCORE_FOLDS, *files, tries=1)
+        for rank, ours in runs[0].facts.items():
+            case = f"{SMOOTHER}, {name}, published folds, {rank}"
+            yield goal(case, RMSE, ours, RELEASE, runs[1].facts[rank], most=1.01)
+
+
+_SCORE_FOLDS = """
+import json, sys, cptool, numpy, pandas
+def error(train, test, **settings):
+    model = cptool.BSCPTimeFit(threads=1, **settings).fit(train.iloc[:, :-1], train.value)
+    return numpy.sqrt(numpy.mean((model.predict(test.iloc[:, :-1]) - test.value) ** 2))
+tables = [*map(pandas.read_parquet, sys.argv[1:])]
+folds, ranks = [*zip(tables[::2], tables[1::2])], {"rank 5": {"rank": 5}, "default rank": {}}
+print(json.dumps({it: numpy.mean([error(*f, **ranks[it]) for f in folds]) for it in ranks}))
+"""
+
+CASES = (smoother, longer_series, more_series, filter_rate, impute_four_years, published_folds)
