@@ -27,7 +27,8 @@ class Dynamics:
         self.squares += pace * ([move**2 + expected_square, deviation**2, step**2] - self.squares)
         moves, deviations, steps = self.squares + 1e-20
         diffusion = self.rate * self.variance
-        excess = np.clip((move**2 - expected_square) / moves, -4, 4) - 3 * diffusion
+        excess = np.clip((move**2 - expected_square) / moves, -4, 4)
+        excess[:-1] -= 3 * diffusion[:-1]
         diffusion = diffusion * (1 + 0.3 * pace * np.clip(excess, -4, 4))
         inwards = np.clip(-move * deviation / (deviations + moves), -4, 4)
         onwards = np.clip(move * step / (steps + moves), -4, 4)

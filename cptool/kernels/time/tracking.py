@@ -21,7 +21,17 @@ from cptool.kernels.compiler import MATRIX, NUMBERS, TABLE, Kernel, build, helpe
 from cptool.kernels.plus.gaussian_node import is_started
 from cptool.kernels.simd.linalg import diagonal
 from cptool.kernels.simd.pointers import Pointer, node, row, stack
-from cptool.kernels.simd.vector import Vec, fill, load, magnitude, store, where, width_of, zeros32
+from cptool.kernels.simd.vector import (
+    Vec,
+    fill,
+    lane_numbers,
+    load,
+    magnitude,
+    store,
+    where,
+    width_of,
+    zeros32,
+)
 from cptool.kernels.time import tuning
 from cptool.kernels.time.motion import RATE, VARIANCE, bridge, retention
 
@@ -91,7 +101,8 @@ def _learn_dynamics(
     # along the last step for more momentum.
     rate = load(row(dynamics, RATE), like)
     diffusion = rate * load(row(dynamics, VARIANCE), like)
-    excess = _bounded((move * move - expected) / moves) - tuning.DIFFUSION_RESTRAINT * diffusion
+    of_factors = where(lane_numbers(like) == size - 1, 0, diffusion)
+    excess = _bounded((move * move - expected) / moves) - tuning.DIFFUSION_RESTRAINT * of_factors
     diffusion *= 1 + pace * tuning.DIFFUSION_PACE * _bounded(excess)
     diffusion = _clip(diffusion, tuning.LEAST_DIFFUSION, tuning.MOST_DIFFUSION)
     rate -= pace * tuning.RATE_PACE * _bounded(move * deviation / (deviations + moves))

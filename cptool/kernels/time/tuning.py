@@ -6,7 +6,7 @@ LEAST_PACE = 0.003  # keeps the dynamics able to change, for a little lasting ji
 DIFFUSION_PACE = 0.3  # times the pace: more follows bursts of motion, less is steadier
 RATE_PACE = 0.05  # times the pace: more finds the rate of reversion sooner, less is steadier
 MOMENTUM_PACE = 0.5  # times the pace: more picks up smooth motion sooner, less is steadier
-DIFFUSION_RESTRAINT = 3.0  # pulls diffusion down, since more of it makes the moves that raise it
+DIFFUSION_RESTRAINT = 3.0  # on factors, where more diffusion makes the very moves that raise it
 EXPECTED_SHARE = 0.75  # of a fall in variance, as squared move: nodes filtered apart overstate it
 MOST_EVIDENCE = 4.0  # that one step gives about the dynamics, so that an outlier cannot upset them
 

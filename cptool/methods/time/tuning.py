@@ -2,13 +2,13 @@
 
 STARTING_RATE = 0.1  # of the filter, per usual gap: more forgets sooner, until it is learned
 NODE_FACTOR_VARIANCE = 0.1  # to start with: more follows motion sooner, less averages more noise
-NODE_BIAS_VARIANCE = 0.05  # the same trade for a node's bias
+NODE_BIAS_VARIANCE = 0.015  # the same trade for a node's bias
 CLOCK_FACTOR_VARIANCE = 0.003  # small, as what all entries share at a time starts out as a shift
-CLOCK_BIAS_VARIANCE = 0.5  # large, to carry that shift
+CLOCK_BIAS_VARIANCE = 1.5  # large, to carry that shift
 FAR_SPREADS = 1.5  # the least variance of a far forecast: 1 suits steady series, 3 drifting ones
 FEWEST_TO_JUDGE_ORDER = 20  # late entries; a short stream may have this many by accident
 
-MOVING_RANK = 7  # if none is given: more gain nothing on sparse series, and take longer
+MOVING_RANK = 10  # if none is given: more gain nothing on sparse series, and take longer
 STATIC_SWEEPS = 1  # of the fit that the smoother starts from: more take time, and are redone
 RATE_OF_NODES = 0.05  # to start the smoother with: slow, so that a node borrows from its neighbours
 RATE_OF_CLOCK = 0.5  # quick, since the clock has all of a time's entries to go by

@@ -12,6 +12,7 @@ from cptool.entries import Cells, Entries
 from cptool.methods.time.filter import BSCPTime
 from cptool.methods.time.fit import BSCPTimeFit
 from cptool.methods.time.series import tuning
+from cptool.methods.time.tuning import MOVING_RANK
 from cptool.metrics.pointwise import rmse
 from cptool.metrics.registry import score
 from tests.methods.time.seasonal import HOUR, entries_of, traffic
@@ -216,6 +217,5 @@ def test_counts_are_modelled_as_roots_and_readings_of_even_noise_are_not():
 def test_the_rank_is_generous_only_for_long_series():
     method, few = learner(BSCPTimeFit, 1).method, ALL[::37]
     assert method.own_rank((8,), len(ALL), lambda: ALL) == tuning.RANK
-    assert (
-        method.own_rank((100,), len(few), lambda: replace(few, index=HOURS[::37, None] // 7)) < 10
-    )
+    sparse = replace(few, index=HOURS[::37, None] // 7)
+    assert method.own_rank((100,), len(few), lambda: sparse) == MOVING_RANK < tuning.RANK
