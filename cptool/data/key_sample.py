@@ -28,7 +28,7 @@ class KeySample:
     def add(self, keys: Array) -> None:
         for start in range(0, len(keys), _BLOCK):
             block = keys[start : start + _BLOCK]
-            if len(kept := block[block <= self.limit]):
+            if len(kept := block.compress(block <= self.limit)):
                 self._waiting.append(kept)
                 self._waiting_size += len(kept) + 20  # an array's overhead, in keys
             if self._waiting_size > max(self._size, _BLOCK // 2):

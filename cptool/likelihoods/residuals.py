@@ -8,12 +8,11 @@ from typing import Any, Self
 import numpy as np
 
 from cptool.entries import Array, Prediction
-from cptool.kernels.interpolation import interpolation_kernel
+from cptool.kernels.interpolation import MOST_KNOTS, Curves
 from cptool.kernels.plus.noise import COVERAGE, COVERED_SQUARE
 
 KEPT = 8192
 _GROUP = 400  # residuals at one level: two in each tail of a 99% interval
-_MOST_GROUPS = 20
 _ENOUGH_GROUPS = 3  # to tell high levels from the rest; else smaller, noisier ones are needed
 _SMALL_GROUP, _MOST_SMALL_GROUPS = 130, 5
 _BLOCK_BITS = 5  # the newest residuals, a 16th at most, wait to be grouped
@@ -29,15 +28,15 @@ class Groups:
     def __init__(self, levels: Array, stds: Array, residuals: Array) -> None:
         self._levels, self._residuals = levels, residuals
         powers = np.cumprod([residuals] * _MOST_POWERS, axis=0).mean(axis=2)
-        self._table = np.vstack([stds, powers])
-        self._listed = levels.tolist(), self._table.T.tolist()
-        self._ends: tuple[float, Array] = 0, np.zeros(0)
+        table = np.vstack([stds, powers])
+        self._moments, self._listed = Curves(levels, table), (levels.tolist(), table.T.tolist())
+        self._ends = 0.0, self._moments
 
     @classmethod
     def of(cls, kept: Array) -> Self | None:
         """From rows of a level, a deviation and a residual, if they are enough."""
         level, std, residual = kept.T.astype(float)
-        count = min(len(level) // _GROUP, _MOST_GROUPS)
+        count = min(len(level) // _GROUP, MOST_KNOTS)
         if 0 < count < _ENOUGH_GROUPS:
             count = min(len(level) // _SMALL_GROUP, _MOST_SMALL_GROUPS)
         if not (count and (usual := np.quantile(abs(residual), COVERAGE))):
@@ -46,26 +45,22 @@ class Groups:
         levels, stds = np.median([level[rows], std[rows]], axis=2)
         return cls(levels, stds, residual[rows] * (math.sqrt(COVERED_SQUARE) / usual))
 
-    def _at(self, level: Array, table: Array) -> Array:
-        found, points = np.empty((len(table), level.size)), np.ascontiguousarray(level, float)
-        interpolation_kernel()(self._levels, table, points.reshape(-1), found)
-        return found.reshape(len(table), *level.shape)
-
     def ends(self, level: Array, chance: float) -> Array:
         """The two ends of the central interval that holds a new residual with this chance."""
         if chance != self._ends[0]:
             shares = (1 - chance) / 2, (1 + chance) / 2
-            self._ends = chance, np.quantile(self._residuals, shares, axis=1, method="weibull")
-        return self._at(level, np.ascontiguousarray(self._ends[1]))
+            ends = np.quantile(self._residuals, shares, axis=1, method="weibull")
+            self._ends = chance, Curves(self._levels, ends)
+        return self._ends[1].at(level)
 
     def mean_square(self, level: Array) -> Array:
-        found: Array = self._at(level, self._table[2:3])[0]
+        found: Array = self._moments.at(level, slice(2, 3))[0]
         return found
 
     def moments(self, level: Array | float, count: int) -> Any:
         """The typical deviation, and then the residuals' first `count` moments."""
         if not isinstance(level, float):
-            return self._at(level, self._table[: count + 1])
+            return self._moments.at(level, slice(count + 1))
         levels, table = self._listed
         if not 0 < (above := bisect_right(levels, level)) < len(levels):
             return table[max(above - 1, 0)]

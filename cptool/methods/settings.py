@@ -93,7 +93,7 @@ class Settings:
         if self.period is not None:
             object.__setattr__(self, "period", _as_words(self.period))
         for name, declared in DECLARED.items():
-            if (value := getattr(self, name)) is not None or getattr(Settings, name) is not None:
+            if (value := getattr(self, name)) is not getattr(Settings, name):
                 _check(name.replace("_", " "), value, declared.allowed)
                 # NumPy's numbers do not go into JSON.
                 object.__setattr__(self, name, declared.kind(value))

@@ -67,12 +67,12 @@ def _singular_vectors(
     The first only tells how often each node is seen.
     """
     # Adding the mean count keeps rarely seen nodes from taking the vectors over.
-    damping = [1 / (count + count[count > 0].mean())[:, None] for count in counts]
+    damping = [np.float32(1 / (it + it[it > 0].mean()))[:, None] for it in counts]
     spread, root = spread_kernel(vectors.shape[1]), np.sqrt(damping[mode])
     matrices = np.ones(len(batch)), tuning.RESIDUAL_WEIGHT * _residuals(batch, counts)
 
     def multiply(columns: Array) -> Array:
-        source = (columns * root).astype(np.float32, order="C")
+        source = np.multiply(columns, root, order="C", dtype=np.float32)
         back = np.zeros_like(source)
         for weight in matrices:
             there = np.zeros((len(counts[other]), columns.shape[1]), np.float32)

@@ -79,8 +79,8 @@ class Sketch:
     def add(self, tags: Array) -> None:
         self.rows += tags.shape[1]
         self.samples["singles"].add(tags[KEY])
-        if len(runs := tags[RUN][tags[RUN] <= self.samples["runs"].limit]):
-            self.samples["runs"].add(runs[runs & 1 == 1])
+        if len(runs := tags[RUN].compress(tags[RUN] <= self.samples["runs"].limit)):
+            self.samples["runs"].add(runs.compress(runs & 1 == 1))
 
     def paired(self, new: "Sketch", kind: str) -> Paired:
         samples = self.samples[kind], new.samples[kind]
