@@ -20,6 +20,8 @@ UNDER_WAY := $(RESULTS)/stale/reproducing
 
 .PHONY: demo picture test data $(EXPERIMENTS) figures reproduce gaps forecasts literature peers benchmark
 .NOTPARALLEL:
+# Tests and benchmarks start many processes, which should not each compile the sources.
+unexport PYTHONDONTWRITEBYTECODE
 
 demo: $(VENV)/.base
 	$(BIN)/cptool bench --out $(DEMO) --jobs $(JOBS) --repeats 3 --rank 3 5 --nodes 1 3 5 \

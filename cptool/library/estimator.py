@@ -21,6 +21,7 @@ from cptool.library.frames import (
     rows_of,
     values_of,
 )
+from cptool.library.tensors import tensor_of
 from cptool.model import forgetting
 from cptool.model.factors import components, explaining
 from cptool.model.factors.exporting import export
@@ -60,11 +61,19 @@ class Estimator(Base):
 
     @guarded
     def fit(self, X: Any, y: Any = None, features: Any = None) -> Self:
-        """Start afresh and learn from these entries, with sweeps where the method has them."""
+        """Start afresh and learn from these entries, with sweeps where the method has them.
+
+        With no `y`, `X` may also be a whole tensor: an array of three or more dimensions.
+        """
         spec = self._spec()
-        schema = self._schema(X, y, spec)
-        inputs, tables = [Input("X", iter([rows_of(X, y, schema)]))], features_of(features, schema)
-        return self._adopt(fit_rows(inputs, schema, spec, features=tables).model)
+        if y is None and len(getattr(X, "shape", ())) > 2:
+            schema, rows, ids = tensor_of(X, self.missing, self.time, spec.kind.timed)
+        else:
+            schema, ids = self._schema(X, y, spec), []
+            rows = iter([rows_of(X, y, schema)])
+        tables = features_of(features, schema)
+        outcome = fit_rows([Input("X", rows)], schema, spec, features=tables, first_ids=ids)
+        return self._adopt(outcome.model)
 
     @overload
     def predict(self, /, X: Any, return_std: Literal[False] = False) -> Array: ...

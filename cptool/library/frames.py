@@ -28,18 +28,21 @@ if TYPE_CHECKING:
 _PLAIN = pa.string(), pa.int64(), pa.float64(), pa.float32()
 
 
-def schema_of(X: Any, y: Any, time: Any, timed: bool, events: bool = False) -> Schema:
+def time_columns(names: Sequence[str], time: Any, timed: bool) -> list[Any]:
     """`time` is a column's name, its number from 0, or a list of those.
 
     A method that needs a time takes by default the column called time, or else the last.
     """
-    names = schema_from_python(X).names
     if time is None and timed:
         time = "time" if find_column(names, "time") is not None else -1
     asked = [] if time is None else list(time) if np.ndim(time) else [time]
     numbered = range(-len(names), len(names))
-    times = [names[at] if isinstance(at, Integral) and at in numbered else at for at in asked]
-    schema = schema_from_python(X, y, times)
+    return [names[int(at)] if isinstance(at, Integral) and at in numbered else at for at in asked]
+
+
+def schema_of(X: Any, y: Any, time: Any, timed: bool, events: bool = False) -> Schema:
+    names = schema_from_python(X).names
+    schema = schema_from_python(X, y, time_columns(names, time, timed))
     if events:
         return Schema(schema.index, names=schema.names, events=True)
     name = getattr(y, "name", None)  # lets the commands find the value column in files

@@ -63,10 +63,11 @@ class ArrayTable(TableFile):
         array, stop = self._array, min(stop, self._size)
         if isinstance(array, np.ndarray):
             index = np.unravel_index(np.arange(start, stop), array.shape)
-            value = array[index]
+            value = array.reshape(-1)[start:stop] if array.flags.c_contiguous else array[index]
         else:
             index, value = tuple(at[start:stop] for at in array.coords), array.data[start:stop]
         value = value.astype(np.float32 if value.dtype == np.float32 else np.float64)
+        value = np.ma.filled(value, np.nan) if hasattr(value, "mask") else value
         columns = [*(at + self._first for at in index), value]
         return pa.RecordBatch.from_arrays(list(map(to_arrow, columns)), self._names)
 

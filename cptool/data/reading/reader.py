@@ -11,7 +11,7 @@ import pyarrow as pa
 from cptool.data.arrays import decoded, distinct, to_arrow
 from cptool.data.columns import Columns
 from cptool.data.formats.opening import open_table
-from cptool.data.formats.table import CellError, TableBatch
+from cptool.data.formats.table import CellError, TableBatch, TableFile
 from cptool.data.ids.text import as_ids, id_fault, id_text
 from cptool.data.reading.layout import resolve
 from cptool.data.reading.totals import blank_cells, total_rows
@@ -30,8 +30,10 @@ _CELLS_AT_ONCE = 1 << 20
 class Reader:
     """Reads a file once, by `rows` or by `blocks`."""
 
-    def __init__(self, name: str, columns: Columns, partitions: Collection[str] = ()) -> None:
-        self.table = open_table(name, columns, partitions)
+    def __init__(
+        self, file: str | TableFile, columns: Columns, partitions: Collection[str] = ()
+    ) -> None:
+        self.table = open_table(file, columns, partitions) if isinstance(file, str) else file
         try:
             self.layout = resolve(self.table, columns)
         except BaseException:

@@ -9,6 +9,7 @@ import numpy as np
 from cptool.entries import Array, Entries, random_sample
 from cptool.methods.contract import Sample
 from cptool.methods.plus import tuning
+from cptool.methods.plus.array_sums import FilledArray
 from cptool.methods.plus.filter import BSCPPlus
 from cptool.methods.plus.full_filter import review_after
 from cptool.methods.plus.priors import Priors, presence_features
@@ -49,12 +50,14 @@ class BSCPFit(SweptMethod[BSCPPlus]):
         if filter.flat:
             return
         presence = presence_features(parts, counts, self.settings.seed) if filter.has_biases else {}
+        local = not (self.settings.device or self.settings.scheduler)
+        array = FilledArray.of(parts, counts) if local and self.likelihood.conjugate else None
         if not filter.has_biases:
-            start_pruned(filter, sample)
+            start_pruned(filter, sample, array)
         priors, sampled = Priors(filter.factors, counts, self.features, presence), False
         sizes = tuning.SMALL_ENTRIES, tuning.LARGE_ENTRIES
         tolerance = np.interp(filter.seen, sizes, (tuning.SMALL_TOLERANCE, tuning.LARGE_TOLERANCE))
-        with sweeping_nodes(filter, parts, counts, sample, priors.learned) as sweeper:
+        with sweeping_nodes(filter, array or parts, counts, sample, priors.learned) as sweeper:
             if pilot_rounds or self._may_sample(counts):
                 self.sweeps_taken = sweeper.converge(tuning.SAMPLING_TOLERANCE, tuning.MOST_SWEEPS)
                 sampled = bool(pilot_rounds) or is_unsure(filter, sample)

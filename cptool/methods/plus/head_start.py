@@ -67,7 +67,7 @@ def _singular_vectors(
     The first only tells how often each node is seen.
     """
     # Adding the mean count keeps rarely seen nodes from taking the vectors over.
-    damping = [np.float32(1 / (it + it[it > 0].mean()))[:, None] for it in counts]
+    damping = [1 / (it + it[it > 0].mean()).astype(np.float32)[:, None] for it in counts]
     spread, root = spread_kernel(vectors.shape[1]), np.sqrt(damping[mode])
     matrices = np.ones(len(batch)), tuning.RESIDUAL_WEIGHT * _residuals(batch, counts)
 

@@ -5,6 +5,7 @@ and sweeps would take very long to join them. So they are joined by least square
 tensor, which needs only each mode's Gram matrix.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,25 +13,30 @@ import numpy as np
 from cptool.entries import Array, Entries
 from cptool.kernels.plus.tuning import LEAST_NOISE
 from cptool.methods.plus import tuning
+from cptool.methods.plus.array_sums import FilledArray
 from cptool.methods.plus.filter import BSCPPlus
 from cptool.methods.plus.full_nodes import FullNodes
 from cptool.methods.plus.priors import Prior
 from cptool.methods.plus.sweeping import sweeping_nodes
 from cptool.methods.settings import MAX_RANK
+from cptool.methods.shared.grouping import node_counts
 
 _RIDGE = 1e-9
 
 
-def start_pruned(filter: BSCPPlus, sample: Entries) -> None:
-    """Replace the filter's nodes and noise. The components that are not needed are left at zero."""
+def start_pruned(filter: BSCPPlus, sample: Entries, array: FilledArray | None) -> None:
+    """Replace the filter's nodes and noise. The components that are not needed are left at zero.
+
+    It sweeps the sample, or all the entries if they fill an `array`.
+    """
     factors, shape = filter.factors, tuple(map(len, filter.factors.tables))
     rank = min(factors.rank + tuning.SPARE_COMPONENTS, MAX_RANK)
     settings = replace(filter.settings, rank=rank, sweeps=None, device=None, scheduler=None)
     spare = BSCPPlus(filter.order, settings, filter.variable_mode)
     spare.grow(shape)
     spare.learn(sample)
-    counts = [np.bincount(ids, minlength=n) for ids, n in zip(sample.index.T, shape, strict=True)]
-    live = _sweep_and_prune(spare, sample, counts, factors.rank)
+    counts = array.counts if array else node_counts(sample.index, shape)
+    live = _sweep_and_prune(spare, array or [sample], counts, sample, factors.rank)
 
     kept = np.append(np.append(live, np.delete(np.arange(rank), live))[: factors.rank], rank)
     for mode, rows in enumerate(spare.factors.rows):
@@ -41,7 +47,13 @@ def start_pruned(filter: BSCPPlus, sample: Entries) -> None:
     filter.noise = spare.noise
 
 
-def _sweep_and_prune(spare: BSCPPlus, sample: Entries, counts: list[Array], most: int) -> Array:
+def _sweep_and_prune(
+    spare: BSCPPlus,
+    parts: list[Entries] | FilledArray,
+    counts: Sequence[Array],
+    sample: Entries,
+    most: int,
+) -> Array:
     """The components that remain live, of which there are at `most` so many."""
     factors, noise = spare.factors, spare.noise
     size = np.mean(np.square(sample.value)) if not noise.fixed else 1
@@ -53,7 +65,7 @@ def _sweep_and_prune(spare: BSCPPlus, sample: Entries, counts: list[Array], most
         diagonal = np.append(own + tuning.LEAST_FACTOR_VARIANCE, factors.bias_variance)
         return Prior(np.zeros(factors.size), np.diag(diagonal))
 
-    with sweeping_nodes(spare, [sample], counts, sample, zero_mean_prior) as sweeper:
+    with sweeping_nodes(spare, parts, counts, sample, zero_mean_prior) as sweeper:
         # While little is explained the noise seems high, and would switch true components off.
         low = noise.fixed or max(tuning.HOPED_NOISE * sample.value.var(), LEAST_NOISE)
         for _ in range(tuning.HOPEFUL_SWEEPS):
@@ -62,14 +74,16 @@ def _sweep_and_prune(spare: BSCPPlus, sample: Entries, counts: list[Array], most
         while True:
             sweeper.converge(tuning.SMALL_TOLERANCE, tuning.SWEEPS_BETWEEN_PRUNING)
             # What a component would explain by chance, with its number of loadings.
-            chance = spare.noise_variances().mean() * sum(factors.started()) / len(sample)
+            chance = spare.noise_variances().mean() * sum(factors.started()) / counts[0].sum()
             live, joined = _prune(factors, counts, tuning.WORTH_OF_COMPONENT * chance, most)
             if not joined or len(live) >= before:
                 return live
             before = len(live)
 
 
-def _prune(factors: FullNodes, counts: list[Array], worth: float, most: int) -> tuple[Array, int]:
+def _prune(
+    factors: FullNodes, counts: Sequence[Array], worth: float, most: int
+) -> tuple[Array, int]:
     """Drop each component whose loss the others make up for, to within `worth` in mean square.
 
     Returns those that are left, and how many were dropped that had not died by themselves.

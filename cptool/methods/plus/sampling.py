@@ -46,13 +46,15 @@ def is_unsure(filter: BSCPPlus, sample: Entries) -> bool:
 def draw(
     filter: BSCPPlus, entries: Entries, counts: Sequence[Array], priors: Priors, rounds: int
 ) -> None:
-    """Give the filter draws, and the noise that goes with them. Its nodes stay as they are."""
+    """Give the filter draws, and the noise that goes with them.
+
+    Its nodes stay as they are, unless the draws show that the sweeps had stalled.
+    """
     factors, noise = filter.factors, filter.noise
     swept = {name: array.copy() for name, array in factors.state().items()}
     swept_noise, rng = noise.variances().copy(), np.random.default_rng(factors.seed)
     kept = np.linspace(rounds * tuning.BURN_IN, rounds - 1, tuning.DRAWS).astype(int).tolist()
     tables = [np.empty((len(it), 1 + len(kept), factors.width), np.float32) for it in factors.rows]
-    _keep(factors, tables, 0)
     drawn_noise = np.zeros_like(swept_noise)
 
     def shaken_prior(mode: int) -> Prior:
@@ -70,8 +72,15 @@ def draw(
             if number in kept:
                 _keep(factors, tables, 1 + kept.index(number))
                 drawn_noise += noise.variances() / len(kept)
-    factors.restore(swept)
-    # The sweeps count for less the worse they fit, and for nothing if they have stalled.
+    if np.mean(swept_noise / drawn_noise) > tuning.STALLED:  # sweep again, from the last draw
+        with sweeping_nodes(filter, [entries], counts, entries, priors.learned) as sweeper:
+            sweeper.converge(tuning.SAMPLING_TOLERANCE, tuning.MOST_SWEEPS)
+        priors.widen()
+        swept_noise = noise.variances().copy()
+    else:
+        factors.restore(swept)
+    _keep(factors, tables, 0)
+    # The sweeps count for less the worse they fit.
     share = 1 / (1 + tuning.WORTH_OF_DRAWS * np.mean(swept_noise / drawn_noise))
     noise.settle(share * swept_noise + (1 - share) * drawn_noise)
     weights = np.append(share, np.full(len(kept), (1 - share) / len(kept)))

@@ -15,6 +15,7 @@ from cptool.kernels.plus.solve import solve_kernel
 from cptool.kernels.plus.tuning import LEAST_NOISE
 from cptool.methods.contract import Method, State
 from cptool.methods.plus import tuning
+from cptool.methods.plus.array_sums import ArraySums, FilledArray
 from cptool.methods.plus.full_filter import FullFilter
 from cptool.methods.plus.noise_levels import pooled_means
 from cptool.methods.plus.priors import Prior
@@ -73,7 +74,7 @@ class SweptMethod(Method, Generic[Filter]):
 
 @contextmanager
 def start_sums(
-    settings: Settings, parts: Sequence[Entries], counts: Sequence[Array]
+    settings: Settings, parts: Sequence[Entries] | FilledArray, counts: Sequence[Array]
 ) -> Iterator[tuple[Sums, ThreadPool]]:
     """What adds up the statistics of these entries, and the threads that solve the nodes."""
     threads = settings.threads or numba.config.NUMBA_DEFAULT_NUM_THREADS
@@ -81,7 +82,12 @@ def start_sums(
     with pool.executor:
         if settings.scheduler and settings.device:
             raise CptoolError("choose either a scheduler or a device, not both")
-        if settings.scheduler:
+        if isinstance(parts, FilledArray):
+            from threadpoolctl import threadpool_limits
+
+            with threadpool_limits(pool.threads):
+                yield ArraySums(parts, pool), pool
+        elif settings.scheduler:
             from cptool.methods.plus.dask_sums import DaskSums
 
             with connected(settings.scheduler) as client:
@@ -154,7 +160,7 @@ class Sweeper:
 @contextmanager
 def sweeping_nodes(
     filter: FullFilter,
-    parts: Sequence[Entries],
+    parts: Sequence[Entries] | FilledArray,
     counts: Sequence[Array],
     sample: Entries,
     next_prior: Callable[[int], Prior | None],

@@ -49,6 +49,13 @@ LARGE_TOLERANCE = 0.005  # on large data they are not worth the wait
 SMALL_ENTRIES = 100_000  # up to here a sweep is quick, and the small tolerance holds
 LARGE_ENTRIES = 1_000_000  # from here the large one holds; between them it is interpolated
 
+FEWEST_ARRAY_CELLS = 50_000  # to be swept as an array: with fewer, NumPy's overhead is too much
+CELLS_PER_ARRAY_NODE = 200  # the same for each node
+MOST_ARRAY_CELLS = 134_217_728  # which take 540 MB
+MOST_MISSING = 0.4  # of an array's cells: from a half on, its entries are the fewer to visit
+MOST_MISSING_CELLS = 10_000_000  # whose list takes 200 MB
+LEAST_FILLED = 0.2  # of each node's cells: with fewer, taking off the missing loses digits
+
 HIGH_RANK = 23  # of a fit that is given none: it fills its vectors, and 31 gains under 0.5%
 LOW_RANK = 11  # where that is more than is needed: it shares the kernels of rank 10
 FEWEST_FOR_HIGH_RANK = 1000  # entries: fewer keep only a few components alive
@@ -71,6 +78,7 @@ PILOT_ROUNDS = 0.3  # as a share, in the fit that sets intervals: with fewer the
 PILOT_HELD = 0.2  # of the entries, for that fit to predict: fewer leave the intervals' shape noisy
 MOST_HELD = 8000  # entries, which fill the sample of residuals
 WORTH_OF_DRAWS = 2.0  # against sweeps that fit as well: a mix predicts better than either
+STALLED = 10.0  # times the draws' noise: sweeps that are merely cautious leave far less
 DRAWS_LAST = 8  # times the fit's entries, by when a stream knows more than its draws
 DRAWN_VARIANCE = 0.02  # what the prior of a drawn prior expects: more lets components fit noise
 DRAWN_PRIOR_NODES = 2  # its weight: small, so that even three nodes overrule it

@@ -29,6 +29,10 @@ def by_nodes(columns: Sequence[Array]) -> Array:
     return by_node(keys)
 
 
+def node_counts(index: Array, shape: Sequence[int]) -> list[Array]:
+    return [np.bincount(ids, minlength=size) for ids, size in zip(index.T, shape, strict=True)]
+
+
 def run_starts(column: Array, size: int) -> Array:
     """Where each of `size` nodes starts once the column is sorted, and where the last one ends."""
     return np.concatenate([[0], np.bincount(column, minlength=size).cumsum()])

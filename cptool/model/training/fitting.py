@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+import pyarrow as pa
+
 from cptool.data.columns import Schema
 from cptool.data.reading.keyed import Keyed
 from cptool.data.rows import Input, Rows
@@ -35,10 +37,12 @@ def fit_rows(
     holdout: float | None = None,
     features: Sequence[Keyed] = (),
     again: bool = False,
+    first_ids: Sequence[pa.Array] = (),
 ) -> Outcome:
     """Read all the rows, fit the spec's method to them, and score those held out.
 
-    Rows that an earlier input had are left out, unless they are to be learned `again`.
+    Rows that an earlier input had are left out, unless they are to be learned `again`. Each mode's
+    nodes begin with its `first_ids`, and go on in order of arrival.
     """
     tagged = Inputs(inputs, history := History(), spec.settings().seed, again=again)
     # Nothing is waiting for an answer, so pauses do not matter.
@@ -46,6 +50,8 @@ def fit_rows(
     spec = replace(spec, method=method_at_rest(spec, schema, batcher.sample))
     tagged.held = 0.0 if spec.kind.timed else holdout or 0.0
     encoder, parts, test = spec.encoder(schema), Parts(), Spill[Rows]() if holdout else None
+    for vocabulary, ids in zip(encoder.vocabularies, first_ids, strict=False):
+        vocabulary.add(ids)
     blank = spec.learner(encoder)  # refuses what does not apply, before reading
     check_features(features, blank.method, spec.method)
     ones = True

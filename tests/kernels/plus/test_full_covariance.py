@@ -12,11 +12,13 @@ from cptool.kernels.plus.sweep import DRAW_NOISE
 from cptool.kernels.time.motion import Trajectories, states_kernel
 from cptool.kernels.time.smoother import GAP_BINS, smoother_kernel
 from cptool.likelihoods.registry import LIKELIHOODS
+from cptool.methods.plus.array_sums import ArraySums, FilledArray
 from cptool.methods.plus.full_nodes import FullNodes
 from cptool.methods.plus.noise_levels import NoiseLevels
 from cptool.methods.plus.sums import LocalSums, Request, ThreadPool
 from cptool.methods.plus.torch_sums import TorchSums
 from cptool.methods.plus.tuning import STARTING_NOISE
+from cptool.methods.shared.grouping import node_counts
 from tests.twins import plus as twin
 
 SHAPES = [(2, 10), (3, 10), (4, 3), (3, 20)]
@@ -137,6 +139,28 @@ def test_torch_adds_up_the_same(order, kind):
     with_torch = TorchSums("cpu", [entries[:300], entries[300:]]).add_up(request)
     for found, wanted in zip(with_torch, local_totals(request, entries), strict=True):
         np.testing.assert_allclose(found, wanted, rtol=1e-4, atol=0.02)
+
+
+@pytest.mark.parametrize("missing", [0, 0.3])
+@pytest.mark.parametrize(("order", "count"), [(2, 500), (3, 45), (4, 16)])
+def test_an_array_adds_up_the_same_as_its_entries(order, count, missing):
+    nodes, rng = random_nodes(order, 3, count), np.random.default_rng(2)
+    nodes.rows[1][1] = 0  # a node that has not started
+    index = rng.permutation(np.argwhere(rng.random((count,) * order) >= missing))
+    entries = Entries(index=index, value=rng.normal(size=len(index)))
+    array = FilledArray.of([entries[:999], entries[999:]], node_counts(index, (count,) * order))
+    sums = ArraySums(array, ThreadPool(1))
+    for mode in range(order):
+        request = request_for(nodes, mode)._replace(wants_misfits=mode == 0)
+        for found, wanted in zip(sums.add_up(request), local_totals(request, entries), strict=True):
+            np.testing.assert_allclose(found, wanted, atol=1e-5 * abs(wanted).max(initial=0))
+
+
+def test_entries_that_repeat_a_cell_or_leave_a_node_nearly_empty_are_no_array():
+    index = np.argwhere(np.ones(shape := (45, 45, 45)))
+    for rows in (index, np.vstack([index[1:], index[-1]]), index[2000:]):
+        entries = Entries(index=rows, value=np.ones(len(rows)))
+        assert bool(FilledArray.of([entries], node_counts(rows, shape))) == (rows is index)
 
 
 def test_smoother_and_bridge():
