@@ -9,9 +9,10 @@ import numpy as np
 from cptool.entries import Array, Prediction
 from cptool.errors import CptoolError
 from cptool.likelihoods.base import Likelihood
+from cptool.likelihoods.gaussian import half_width
 from cptool.likelihoods.limits import Limits
 from cptool.likelihoods.residuals import Groups, Residuals
-from cptool.likelihoods.transforms import NORMAL_MOMENTS, Transform
+from cptool.likelihoods.transforms import NORMAL_MOMENTS, Moments, Transform
 
 _NEAR_ZERO = 0.1  # of the upper bound: a lower one this small would leave out the zeros by a hair
 AS_GIVEN = (0.0, 1.0)
@@ -23,7 +24,8 @@ class Forecast:
     """`score` is in the units of the transformed values.
 
     Readings fall around it as `residuals` do, or else as `likelihood` says. `units` has the centre
-    and the scale of each row's variable.
+    and the scale of each row's variable. Where a row stands for many cells, the share `between` of
+    its variance is theirs among each other, and is taken as Gaussian.
     """
 
     score: Prediction
@@ -32,6 +34,7 @@ class Forecast:
     limits: Limits | None = None
     residuals: Residuals | None = None
     units: tuple[Any, Any] = AS_GIVEN
+    between: Array | None = None
 
     def __getitem__(self, rows: Any) -> Self:
         mean, variance = self.score
@@ -44,6 +47,7 @@ class Forecast:
             score=Prediction(mean[rows], None if variance is None else variance[rows]),
             limits=self.limits and Limits(*map(pick, self.limits)),
             units=(pick(self.units[0]), pick(self.units[1])),
+            between=None if self.between is None else pick(self.between),
         )
 
     @cached_property
@@ -55,16 +59,25 @@ class Forecast:
         centre, scale = self.units
         return self.score.mean if self.units is AS_GIVEN else (self.score.mean - centre) / scale
 
+    def _mixed(self, of_residuals: Array, of_gaussian: Any) -> Array:
+        if self.between is None:
+            return of_residuals
+        mixed: Array = of_residuals + self.between * (of_gaussian - of_residuals)
+        return mixed
+
     @cached_property
     def free_mean(self) -> Array:
         """The mean before the limits."""
         mean = self.likelihood.mean(self.score)
         if not self.transform.averages:
             return self.transform.back(mean)
-        std, moments = self.likelihood.std(self.score), [*NORMAL_MOMENTS]
+        std = self.likelihood.std(self.score)
+        moments: Moments = NORMAL_MOMENTS
         if self._groups:  # doubt about a node has no such tail as the readings have
-            typical, *moments = self._groups.moments(self._level, self.transform.degree)
-            std = np.minimum(std, self.units[1] * typical)
+            typical, *own = self._groups.moments(self._level, self.transform.degree)
+            between = 0 if self.between is None else self.between * std**2
+            std = np.minimum(std, np.sqrt((self.units[1] * typical) ** 2 + between))
+            moments = [*map(self._mixed, own, moments)]
         found: Array = self.transform.mean(mean, std, moments)
         return found
 
@@ -77,7 +90,7 @@ class Forecast:
         """NaN for a method that gives point estimates."""
         mean, variance = self.score
         if self._groups and variance is not None:
-            variance = variance * self._groups.mean_square(self._level)
+            variance = variance * self._mixed(self._groups.mean_square(self._level), 1)
         return self.transform.std(mean, self.likelihood.std(Prediction(mean, variance)))
 
     def score_bounds(self, level: float) -> tuple[Array, Array]:
@@ -85,8 +98,8 @@ class Forecast:
         if not self._groups:
             return self.likelihood.interval(self.score, check_level(level))
         lower, upper = self._groups.ends(self._level, check_level(level))
-        std = self.likelihood.std(self.score)
-        return self.score.mean + std * lower, self.score.mean + std * upper
+        (mean, _), std, reach = self.score, self.likelihood.std(self.score), half_width(level)
+        return mean + std * self._mixed(lower, -reach), mean + std * self._mixed(upper, reach)
 
     def bounds(self, level: float) -> tuple[Array, Array]:
         """The central interval that holds a new reading with probability `level`."""

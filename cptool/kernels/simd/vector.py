@@ -8,7 +8,9 @@ into scalars at every branch.
 """
 
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
@@ -21,12 +23,23 @@ Vec = Any
 
 _I32 = ir.IntType(32)
 _FLAGS = ("contract",)
+_widths: ContextVar[tuple[int, ...]] = ContextVar("widths", default=())
 
 
 def padded(length: int) -> int:
     """The vector width that holds `length` numbers. A few widths serve every rank."""
     step = 4 if length <= 16 else 8
-    return -(-length // step) * step
+    return next((it for it in _widths.get() if it >= length), -(-length // step) * step)
+
+
+@contextmanager
+def only_widths(*widths: int) -> Iterator[None]:
+    """Let this thread's new models share a few kernels. They must not outlive the block."""
+    token = _widths.set(widths)
+    try:
+        yield
+    finally:
+        _widths.reset(token)
 
 
 class Vector(types.Type):

@@ -3,7 +3,7 @@
 import itertools
 import logging
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -85,6 +85,9 @@ class Candidates:
     def forecast(self, contexts: Contexts, chosen: Array | None = None) -> Forecast:
         """With a row per context and a column per candidate, or `chosen` one."""
         variable = self._variable(contexts, self.index if chosen is None else self.index[chosen])
+        if self.view and self.averaged:
+            score, between = self._by_moments(self.view, contexts, chosen)
+            return replace(self.model.scaling.forecast(score, variable), between=between)
         return self.model.scaling.forecast(self._scores(contexts, chosen), variable)
 
     def _variable(self, contexts: Contexts, index: Array) -> Array | None:
@@ -93,8 +96,6 @@ class Candidates:
         return index if mode == self.mode else contexts[mode][:, None]
 
     def _scores(self, contexts: Contexts, chosen: Array | None) -> Prediction:
-        if self.view and self.averaged:
-            return self._by_moments(self.view, contexts, chosen)
         index = self.index[None] if chosen is None else self.index[chosen]
         answers = [self._by_method(contexts | sample, index) for sample in self._samples]
         if len(answers) == 1:
@@ -129,7 +130,10 @@ class Candidates:
             picks = list(zip(*(rng.choice(index, _MOST_SAMPLES) for index in nodes), strict=True))
         return [dict(zip(self.averaged, np.array(pick)[:, None], strict=True)) for pick in picks]
 
-    def _by_moments(self, view: FactorView, contexts: Contexts, chosen: Array | None) -> Prediction:
+    def _by_moments(
+        self, view: FactorView, contexts: Contexts, chosen: Array | None
+    ) -> tuple[Prediction, Array | None]:
+        """The scores, and the share of their variance that is not noise."""
         given, index = self._contexts(contexts, True), self.index
         if chosen is None:
             mean, variance = pair_moments(given, self._nodes)
@@ -143,11 +147,16 @@ class Candidates:
             drawn = np.einsum("ipr,ijpr->ijp", design(points), drawn) + points[:, None, :, -1]
             mean, variance = mean + drawn @ weights, variance + drawn.var(axis=-1)
         mode, variable = self.model.scaling.variable_mode, self._variable(contexts, index)
-        centre, scale = view.units(variable)
+        (centre, scale), apart = view.units(variable), 0.0
         if mode in self.averaged:
-            centre, scale = map(np.mean, view.units(view.learned(mode).index))
-        variance = None if variance is None else variance + view.noise(variable, stretched=True)
-        return Prediction(mean, variance).scaled(centre, scale)
+            centres, scales = view.units(view.learned(mode).index)
+            centre, scale, apart = np.mean(centres), np.mean(scales), float(np.var(centres))
+        mean = centre + scale * mean
+        if variance is None:
+            return Prediction(mean, None), None
+        between = scale**2 * variance + apart
+        whole = between + scale**2 * view.noise(variable, stretched=True)
+        return Prediction(mean, whole), between / whole
 
     @cached_property
     def _nodes(self) -> Gaussians:

@@ -8,6 +8,7 @@ import numpy as np
 from cptool.entries import Array, Entries
 from cptool.errors import Breakdown, NotApplicable
 from cptool.kernels.indices import shape_of
+from cptool.kernels.simd.vector import only_widths
 from cptool.methods.settings import Settings
 from cptool.metrics.pointwise import rmse
 from cptool.model.learner import Learner
@@ -20,6 +21,7 @@ _RANK_FOR_UNSEEN_DATA = 11
 _FEWEST_ENTRIES = 100
 
 
+@only_widths(12, 32)  # compiling for each rank would take longer than the search
 def choose_rank(start: Callable[[int], Learner], entries: Entries, more_to_come: bool) -> int:
     """Raise the rank until two steps in a row gain nothing on a tenth of `entries` set aside.
 

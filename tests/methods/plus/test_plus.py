@@ -83,6 +83,19 @@ def test_the_chosen_rank_follows_the_data():
     assert choose_rank(lambda rank: learner(BSCPPlus, rank=rank), train, more_to_come=True) >= 5
 
 
+def test_the_ranks_that_a_search_tries_share_their_kernels():
+    tried = []
+
+    def start(rank):
+        tried.append(learner(BSCPPlus, rank=rank))
+        return tried[-1]
+
+    choose_rank(start, split(rank=4, noise=0.03)[0], more_to_come=True)
+    assert len(tried) > 5
+    assert {it.method.factors.width for it in tried} <= {12, 32}
+    assert learner(BSCPPlus, rank=3).method.factors.width == 4
+
+
 @both
 def test_robust_noise_ignores_outliers(kind):
     train, test = split(noise=0.2)

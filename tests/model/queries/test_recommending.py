@@ -58,6 +58,30 @@ def test_modes_not_given_are_averaged_over(method, given):
     np.testing.assert_allclose(listed["std"], np.sqrt(spread), rtol=0.02)
 
 
+@pytest.mark.parametrize("scales", ["auto", "shared"])
+def test_an_average_over_contexts_is_not_given_the_tail_of_the_noise(scales):
+    rng = np.random.default_rng(0)
+    cells = rng.integers((20, 10, 30), size=(20_000, 3))
+    place, noise = rng.normal(size=30), rng.exponential(0.05, len(cells))
+    model = cptool.BSCPFit(rank=3, scales=scales).fit(cells, place[cells[:, 2]] + noise - 5)
+    listed = model.recommend(1, {0: 3}, by="mean")
+    np.testing.assert_allclose(listed["std"], place.std(), rtol=0.02)
+    np.testing.assert_allclose(listed["upper"] - listed["mean"], 1.645 * place.std(), rtol=0.03)
+    np.testing.assert_allclose(listed["mean"] - listed["lower"], 1.645 * place.std(), rtol=0.03)
+
+
+@pytest.mark.parametrize("scales", ["auto", "shared"])
+def test_the_average_of_counts_over_contexts_is_that_of_their_predictions(scales):
+    rng = np.random.default_rng(0)
+    cells = rng.integers((20, 10, 30), size=(20_000, 3))
+    model = cptool.BSCPFit(rank=3, root=2, scales=scales).fit(
+        cells, rng.poisson((cells[:, 2] / 2) ** 2)
+    )
+    listed = model.recommend(1, {0: 3}, by="mean", top=1)
+    each = model.predict([(3, listed.iloc[0]["col2"], place) for place in range(30)])
+    assert listed["mean"].item() == pytest.approx(each.mean(), rel=0.02)
+
+
 def test_variables_are_ranked_and_averaged_in_the_users_units():
     table = sensors()
     model = cptool.BSCPFit(rank=3, time="time").fit(table.iloc[:, :2], table.iloc[:, 2:])
