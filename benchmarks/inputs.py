@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import tensorly
 
 from cptool.data.columns import Schema
 from cptool.data.datasets.synthetic import planted_rows
@@ -13,7 +14,7 @@ from cptool.data.rows import Rows
 from cptool.data.writing.entry_list import write_entry_list
 from cptool.entries import Entries
 
-SEED = 48_611
+SEED, RANK, NOISE = 48_611, 5, 0.3
 
 
 @dataclass(frozen=True)
@@ -30,11 +31,18 @@ class Input:
         return tuple("abcdefgh"[: len(self.shape)])
 
     def rows(self) -> Iterator[Rows]:
-        return planted_rows(self.shape, self.count, 5, 0.3, self.skew, SEED)
+        return planted_rows(self.shape, self.count, RANK, NOISE, self.skew, SEED)
 
     def entries(self) -> Entries:
         parts = [Entries(index=np.column_stack(rows.ids), value=rows.value) for rows in self.rows()]
         return Entries.join(parts)
+
+    def array(self) -> tuple[list[np.ndarray], np.ndarray]:
+        """Other factors of that rank, and all their cells, with noise of 0.3 deviations."""
+        rng = np.random.default_rng(SEED)
+        factors = [rng.normal(size=(size, RANK)) for size in self.shape]
+        array = tensorly.cp_to_tensor((None, factors))
+        return factors, array + rng.normal(0, NOISE * array.std(), self.shape)
 
     def frame(self) -> tuple[pd.DataFrame, np.ndarray]:
         entries = self.entries()

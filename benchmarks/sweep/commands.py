@@ -27,7 +27,7 @@ for name in sys.argv[1:]:
 
 
 def run_command(case: Case, reads: list[Path], entries: int | None, *words: object) -> Row:
-    ours = best_process(*CPTOOL, case.what, *words, tries=2, patience=1)
+    ours = best_process(*CPTOOL, *case.what.split(), *words, tries=2, patience=1)
     floor = best_process(sys.executable, "-c", READ, *reads, tries=1)
     row = case.row(entries, ours.seconds, FLOOR, floor.seconds)
     return row | {"note": f"peak {ours.megabytes:,.0f} MB"}
@@ -45,6 +45,8 @@ def _every_command(scratch: Path, data: Input) -> Iterator[Row]:
     table, model, out = data.parquet(scratch), scratch / "model.npz", scratch / "out.parquet"
     new, runs = scratch / "new.csv", scratch / f"runs-{data.name}"
     new.write_text("a,b,c,value\n" + "".join(f"new{n // 10},{n % 10},0,1\n" for n in range(1000)))
+    features = scratch / "features.csv"
+    features.write_text("b,kind\n" + "".join(f"{n},k{n % 20}\n" for n in range(data.shape[1])))
     grid = ("--method", "bscp-plus", "--rank", 10, "--repeats", 1, "--afresh", "--out", runs)
     sweeps, saving, count = ("--sweeps", SWEEPS), ("--save", scratch / "other.npz"), data.count
     plans = {  # the method, the files that it reads, the entries in them, and its arguments
@@ -52,19 +54,15 @@ def _every_command(scratch: Path, data: Input) -> Iterator[Row]:
         "prepare": ("", [table], count, table, "--out", out),
         "stream": ("bscp-plus", [table], count, table, "--save", model),
         "fit": ("bscp-fit", [table], count, table, *sweeps, *saving),
+        "stream --events": ("bscp-plus", [table], count, table, *saving),
+        "fit --events": ("bscp-fit", [table], count, table, *saving),
+        "fit --no-biases": ("bscp-fit", [table], count, table, *sweeps, *saving),
+        "fit --features": ("bscp-fit", [table, features], count, features, *sweeps, table, *saving),
         "impute": ("bscp-fit", [table], count, table, *sweeps, "--out", out),
         "predict": ("bscp-plus", [model, table], count, model, table, "--out", out),
         "recommend": ("bscp-plus", [model], None, model, "b", "a=0"),
         "similar": ("bscp-plus", [model], None, model, "b=0"),
-        "forget": (
-            "bscp-plus",
-            [model],
-            None,
-            model,
-            "a=0",
-            "--save",
-            scratch / f"{data.name}.npz",
-        ),
+        "forget": ("bscp-plus", [model], None, model, "a=0", *saving),
         "fold-in": ("bscp-plus", [model, new], 1000, model, new, "--mode", "a", *saving),
         "explain": ("bscp-plus", [model], None, model, "a=0", "b=0", "c=0"),
         "export": ("bscp-plus", [model], None, model, "--out", scratch / "export"),

@@ -25,6 +25,15 @@ def library(bench: Bench) -> Iterator[Row]:
         X, y = data.frame()
         for name in METHODS if data.name == "small" else ("bscp-plus",):
             yield from _calls(name, data, X, y, bench.scratch)
+    for side in bench.scale((30, 100, 300), (30,)):
+        yield _whole_array(Input(f"an array of {side} cubed", (side,) * 3, side**3))
+
+
+def _whole_array(data: Input) -> Row:
+    array, model = data.array()[1], cptool.BSCPFit()
+    seconds = best_seconds(lambda: model.fit(array), patience=1)
+    case = Case(".fit(array)", "bscp-fit", data, model.model_.rank)
+    return case.row(data.count, seconds, "copying the array", best_seconds(array.copy))
 
 
 def _calls(name: str, data: Input, X: pd.DataFrame, y: np.ndarray, scratch: Path) -> Iterator[Row]:

@@ -1,5 +1,6 @@
 """Each method's learning and predicting, on entries that are already numbered."""
 
+import math
 from collections.abc import Iterator
 from functools import partial
 
@@ -11,10 +12,19 @@ from benchmarks.sweep.cases import SWEEPS, Case, fixed_work, sizes, usual
 from cptool.bench.datasets import Problem
 from cptool.entries import Entries
 from cptool.errors import CptoolError
-from cptool.methods.registry import METHODS, method_class
+from cptool.methods.registry import (
+    DEFAULT_FIT,
+    DEFAULT_STREAM,
+    DEFAULT_TIME_FIT,
+    METHODS,
+    method_class,
+)
 from cptool.methods.settings import Settings
+from cptool.methods.time.trajectories import suits_trajectories
 from cptool.model.learner import Learner
+from cptool.model.training.fitting import PART_SIZE
 
+DEFAULTS = DEFAULT_STREAM, DEFAULT_FIT, "bscp-time", DEFAULT_TIME_FIT
 OTHER_SHAPES = ((2, 3), (2, 64), (4, 32), (5, 10))
 LARGEST_CORE = 100_000
 TIME_STEPS = 200
@@ -34,8 +44,14 @@ def methods(bench: Bench) -> Iterator[Row]:
             if "tucker" in name and (core := rank**entries.order) > LARGEST_CORE:
                 yield case.skipped(f"every entry would visit a core of {core:,} numbers")
                 continue
+            if name == DEFAULT_TIME_FIT and not suits_trajectories(
+                with_time(entries[:PART_SIZE], TIME_STEPS)
+            ):
+                yield case.skipped("for such data, fit takes time as one more mode")
+                continue
+            patience = math.inf if name in DEFAULTS else 6 if data.name == "large" else 2
             try:
-                yield from _measure(case, entries, floors, 6 if data.name == "large" else 2)
+                yield from _measure(case, entries, floors, patience)
             except CptoolError as error:
                 yield case.skipped(str(error))
 
@@ -89,7 +105,8 @@ def _learn_what_time_allows(
 
     learn(Input("warm-up", (2,) * entries.order, TIME_STEPS).entries())
     before = 0.0
-    for count in sorted({max(len(entries) // part, SMALLEST_TRY) for part in (100, 10, 1)}):
+    parts = (1,) if patience == math.inf else (100, 10, 1)
+    for count in sorted({max(len(entries) // part, SMALLEST_TRY) for part in parts}):
         method, learned, seconds = learn(entries[:count])
         # One try cannot tell the cost of the entries from that of the nodes, so it gets more rope.
         if seconds + (10 if before else 2) * (seconds - before) > patience:

@@ -7,9 +7,9 @@ are what `stream` reports, and Vowpal Wabbit's leave out its start-up but includ
 from collections.abc import Iterator
 
 from benchmarks.harness import Bench, Row
-from benchmarks.targets import answering, learning, scale, series, start_up
+from benchmarks.targets import answering, arrays, earlier, learning, scale, series, start_up
 
 
 def run(bench: Bench) -> Iterator[Row]:
-    for group in (learning, answering, series, scale, start_up):
+    for group in (learning, earlier, arrays, answering, series, scale, start_up):
         yield from bench.rows_of(group.CASES)

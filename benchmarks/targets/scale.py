@@ -74,4 +74,25 @@ def two_cores(bench: Bench) -> Iterator[Row]:
     yield goal(case, RATE, two, "one thread", one, least=1.7)
 
 
-CASES = (text_files, stream_parquet, fit_memory, two_cores)
+def ten_times_the_size(bench: Bench) -> Iterator[Row]:
+    """Ten times the entries, and the ids of the first mode. A fit's sweeps are fixed at five."""
+    count, runs = bench.scale(500_000, 20_000), {}
+    for times in (1, 10):
+        data = Input(f"times-{times}", (times * count // 100, 2_000), times * count, skew=1)
+        table, model = data.parquet(bench.scratch), bench.scratch / f"{data.name}.npz"
+        out = "--out", bench.scratch / "out.parquet"
+        for name, words in {
+            "stream": (table, "--save", model),
+            "fit --events": (table, "--save", model),
+            "fit": (table, "--sweeps", 5, "--save", model),
+            "predict": (model, table, *out),
+            "recommend": (model, "b", "--each", "a", "--exclude", table, *out),
+        }.items():
+            runs.setdefault(name, []).append(best_process(*CPTOOL, *name.split(), *words, tries=1))
+    for name, (small, large) in runs.items():
+        case, peer = f"{name}, {10 * count:,} entries", f"{count:,} entries"
+        yield goal(case, SECONDS, large.seconds, peer, small.seconds, most=10)
+        yield goal(case, MEGABYTES, large.megabytes, peer, small.megabytes, most=10)
+
+
+CASES = (text_files, stream_parquet, fit_memory, two_cores, ten_times_the_size)

@@ -1,6 +1,6 @@
 """The data of this suite that `cptool prepare` does not make."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, partial
 
@@ -10,8 +10,10 @@ import pandas as pd
 from benchmarks.accuracy import PAPER, entries_of
 from benchmarks.harness import air_files, supplied
 from benchmarks.inputs import SEED, Input
+from cptool.bench.datasets import Dataset
 from cptool.data.columns import Columns
 from cptool.data.reading.source import open_source
+from cptool.data.rows import Rows
 from cptool.entries import Entries
 from cptool.methods.shared.grouping import distinct_rows
 from cptool.model.encoder import Encoder
@@ -67,6 +69,14 @@ def quantities(shape: tuple[int, int], count: int) -> Entries:
     entries = Input("quantities", (*shape, 3), count).entries()
     centre, scale = np.array([[19, 102_300, 0.5], [4, 200, 0.1]])[:, entries.index[:, 2]]
     return replace(entries, value=centre + scale * entries.value / entries.value.std())
+
+
+def by_day_and_slot(data: Dataset, *shares: Rows) -> Iterator[Entries]:
+    """Rows of a data set in time, as a tensor with a mode of days and one of their steps."""
+    times, encoder = np.unique(data.rows.time), Encoder(data.schema, timed=True)
+    for entries in map(encoder.encode, shares):
+        day_and_slot = np.divmod(np.searchsorted(times, entries.time), data.listed.day)
+        yield Entries(index=np.column_stack([entries.index, *day_and_slot]), value=entries.value)
 
 
 @cache

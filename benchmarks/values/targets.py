@@ -10,7 +10,7 @@ from benchmarks.accuracy import PAPER, divide
 from benchmarks.harness import Bench, Row
 from benchmarks.peers import MyFM
 from benchmarks.values.baselines import best_baseline
-from benchmarks.values.data import DATA, incar_in_three_modes
+from benchmarks.values.data import DATA, by_day_and_slot, incar_in_three_modes
 from benchmarks.values.measuring import (
     COVERS,
     FIT,
@@ -28,7 +28,6 @@ from cptool.entries import Entries
 from cptool.methods.settings import Settings
 from cptool.methods.shared.grouping import distinct_rows
 from cptool.metrics.pointwise import rmse
-from cptool.model.encoder import Encoder
 
 Splits = list[tuple[Entries, Entries]]
 
@@ -97,15 +96,9 @@ def whole_pairs(load: Callable[[], Entries], bench: Bench) -> Iterator[Row]:
 
 def whole_days(bench: Bench) -> Iterator[Row]:
     """Hangzhou as station by day by slot, under transdim's mask of 30% of the days."""
-    data = replace(bench, quick=False).dataset("hangzhou")  # the mask needs all the rows
-    times, encoder, errors = np.unique(data.rows.time), Encoder(data.schema, timed=True), {}
-
-    def as_tensor(entries: Entries) -> Entries:
-        day_and_slot = np.divmod(np.searchsorted(times, entries.time), data.listed.day)
-        return Entries(index=np.column_stack([entries.index, *day_and_slot]), value=entries.value)
-
+    data, errors = replace(bench, quick=False).dataset("hangzhou"), {}  # the mask needs all rows
     rows = data.divided(Split("published", "days-30"), 0, 0, 0)
-    train, test = (as_tensor(encoder.encode(it))[: bench.scale(None, 5000)] for it in rows)
+    train, test = (it[: bench.scale(None, 5000)] for it in by_day_and_slot(data, *rows))
     for rank in (10, 20, 30):
         models = (learned(FIT, train, rank=rank, seed=seed) for seed in SEEDS)
         errors[rank] = np.mean([abs(it.predict(table_of(test)) - test.value) for it in models])
