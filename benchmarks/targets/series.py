@@ -3,19 +3,25 @@
 import sys
 from collections.abc import Iterator
 
+import numpy as np
+import pandas as pd
+
 from benchmarks.harness import CPTOOL, Bench, Row, air_files, best_process, quickest
-from benchmarks.inputs import Input, with_time
+from benchmarks.inputs import SEED, Input, with_time
 from benchmarks.release import RELEASE, ours_and_released
 from benchmarks.targets.goal import MEGABYTES, RATE, RMSE, SECONDS, goal
 from benchmarks.targets.learning import learning_rate
 from benchmarks.values.measuring import table_of
 from cptool.bench.datasets import Dataset, Problem, Problems
 from cptool.bench.splits import Split
+from cptool.data.datasets.catalogue import catalogue
+from cptool.data.datasets.preparing import prepared
 from cptool.data.reading.source import open_source
 from cptool.methods.registry import method_class
 
 SMOOTHER = "bscp-time-fit"
 SWEEPS = 10
+IMPUTE = *CPTOOL, "impute", "--out", "filled.parquet"
 SENSORS = (12, 6)
 AIR_COLUMNS = (
     *("--index", "station", "--value", "PM2.5", "PM10", "SO2", "NO2", "CO", "O3"),
@@ -72,13 +78,27 @@ def filter_rate(bench: Bench) -> Iterator[Row]:
     yield goal("bscp-time, 72 series, rank 10", RATE, ours, peer, static, least=1 / 2)
 
 
-def impute_four_years(bench: Bench) -> Iterator[Row]:
+def impute_hangzhou(bench: Bench) -> Iterator[Row]:
+    table = pd.read_parquet(prepared(catalogue()["hangzhou"]))[: bench.scale(None, 20_000)]
+    gaps = np.random.default_rng(SEED).random(len(table)) < 0.3
+    table.assign(value=table.value.mask(gaps)).to_csv(path := bench.scratch / "m.csv", index=False)
+    ours, theirs = ours_and_released(bench, *IMPUTE, path, "--time", "time", tries=2)
+    case = "impute Hangzhou, with 30% of cells missing"
+    yield goal(case, SECONDS, ours.seconds, RELEASE, theirs.seconds, most=2)
+
+
+def four_years(bench: Bench) -> Iterator[Row]:
     files = air_files()
     files, sweeps = bench.scale((files, ()), (files[:2], ("--sweeps", 2)))
-    out = bench.scratch / "filled.parquet"
-    run = best_process(*CPTOOL, "impute", *files, *AIR_COLUMNS, *sweeps, "--out", out, tries=1)
-    case, note = f"impute four years at {len(files)} stations", f"takes {run.seconds:.0f} s"
-    yield goal(case, MEGABYTES, run.megabytes, "the limit", 2000, most=1, note=note)
+    data, words = f"four years at {len(files)} stations", (*files, *AIR_COLUMNS, *sweeps)
+    ours, theirs = ours_and_released(bench, *IMPUTE, *words, tries=1)
+    yield goal(f"impute {data}", SECONDS, ours.seconds, RELEASE, theirs.seconds, most=1)
+    detect = best_process(*CPTOOL, "detect", *words, tries=1)
+    for command, run in {"impute": ours, "detect": detect}.items():
+        note = f"takes {run.seconds:.0f} s"
+        yield goal(
+            f"{command} {data}", MEGABYTES, run.megabytes, "the limit", 2000, most=1, note=note
+        )
 
 
 def published_folds(bench: Bench) -> Iterator[Row]:
@@ -106,4 +126,12 @@ folds, ranks = [*zip(tables[::2], tables[1::2])], {"rank 5": {"rank": 5}, "defau
 print(json.dumps({it: numpy.mean([error(*f, **ranks[it]) for f in folds]) for it in ranks}))
 """
 
-CASES = (smoother, longer_series, more_series, filter_rate, impute_four_years, published_folds)
+CASES = (
+    smoother,
+    longer_series,
+    more_series,
+    filter_rate,
+    impute_hangzhou,
+    four_years,
+    published_folds,
+)
