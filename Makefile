@@ -5,14 +5,12 @@ RESULTS ?= results
 DEMO ?= scratch/demo
 JOBS ?= 2
 REPEATS ?= 5
-# On a published mask, repeats differ only in where a method starts.
-STARTS ?= 1
 
 BIN := $(VENV)/bin
 RUN = $(BIN)/cptool bench --jobs $(JOBS)
 BENCH = $(RUN) --repeats $(REPEATS) --out $(RESULTS)
 PEERS = $(RUN) --repeats $(REPEATS) --out $(RESULTS)/peers --rank 10
-LITERATURE = $(RUN) --repeats $(STARTS) --out $(RESULTS)/literature --rank auto
+LITERATURE = $(RUN) --repeats $(REPEATS) --out $(RESULTS)/literature --rank auto
 EXPERIMENTS := main-table ranks paper-protocol test-shares nodes time-split folds
 RANKS := 3 5 8 10
 # Exists from the start of `make reproduce` to its end, in a folder that git ignores.
@@ -96,7 +94,7 @@ folds: data
 figures: $(VENV)/.base
 	$(BIN)/cptool plot $(RESULTS)
 
-# Filling gaps and forecasting, beside published figures.
+# Filling gaps and forecasting, beside published figures. Repeats differ only in their seed.
 
 literature: gaps forecasts
 	$(BIN)/cptool plot $(RESULTS)/literature --metric rmse mape mae

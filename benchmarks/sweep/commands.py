@@ -62,7 +62,7 @@ def _every_command(scratch: Path, data: Input) -> Iterator[Row]:
         "predict": ("bscp-plus", [model, table], count, model, table, "--out", out),
         "recommend": ("bscp-plus", [model], None, model, "b", "a=0"),
         "similar": ("bscp-plus", [model], None, model, "b=0"),
-        "forget": ("bscp-plus", [model], None, model, "a=0", *saving),
+        "forget": ("bscp-plus", [model], None, model, "a=0", "--save", scratch / "less.npz"),
         "fold-in": ("bscp-plus", [model, new], 1000, model, new, "--mode", "a", *saving),
         "explain": ("bscp-plus", [model], None, model, "a=0", "b=0", "c=0"),
         "export": ("bscp-plus", [model], None, model, "--out", scratch / "export"),

@@ -1,7 +1,7 @@
-"""numba's compiler without the work that kernels have no use for: about a quarter of its time.
+"""numba's compiler without the work that kernels have no use for: about a third of its time.
 
 By default numba optimises every function three times, and turns each into machine code. Here a
-helper is only tidied, and a kernel is optimised in full once, with its helpers inside it.
+kernel is optimised once, with its helpers inside it.
 """
 
 import operator
@@ -25,10 +25,6 @@ _NEEDLESS_PASSES = {
 class _KernelLibrary(codegen.JITCodeLibrary):
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
-        for function in module.functions:
-            if not function.is_declaration:
-                passes, builder = self._codegen._function_pass_manager()
-                passes.run(function, builder)
 
     def _optimize_final_module(self) -> None:
         passes, builder = self._codegen._module_pass_manager()
