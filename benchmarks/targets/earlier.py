@@ -1,4 +1,4 @@
-"""Learning, beside version 0.1.0."""
+"""Learning and predicting, beside version 0.1.0."""
 
 import sys
 from collections.abc import Iterator
@@ -36,6 +36,11 @@ assert (fit(8).predict(X[:99]) != fit(9).predict(X[:99])).any(), "it stopped ear
 print((best(lambda: fit(9), 2) - best(lambda: fit(1), 2)) / 8)
 """
 _CALL = "print(best(lambda: cptool.BSCPPlus().partial_fit(X, y), 15))"
+_CALLS = """
+model = cptool.BSCPPlus().partial_fit(X, y)
+cuts = [slice(start, start + {rows}) for start in range(0, min(500 * {rows}, len(y)), {rows})]
+print(sum(len(y[it]) for it in cuts) / best(lambda: [model.{call} for it in cuts], 5))
+"""
 _LEARNING = """
 import csv, subprocess
 table = numpy.column_stack([X, y])
@@ -77,6 +82,14 @@ def a_pass(bench: Bench) -> Iterator[Row]:
         yield goal(case, RATE, ours, RELEASE, theirs, least=0.9, note=note)
 
 
+def calls_on_a_model(bench: Bench) -> Iterator[Row]:
+    train, predict = bench.problem("movielens-1m").train, "predict(X[it], return_std=True)"
+    for call, rows in (("partial_fit(X[it], y[it])", 100), (predict, 100), (predict, 100_000)):
+        ours, theirs = _printed(bench, train, _CALLS.format(call=call, rows=rows), best=-1)
+        case = f"{call.partition('(')[0]}, {rows:,} rows a call"
+        yield goal(case, RATE, ours, RELEASE, theirs, least=0.9)
+
+
 def a_large_default_fit(bench: Bench) -> Iterator[Row]:
     shape, count = bench.scale(((900_000, 100_000), 10_000_000), ((9_000, 1_000), 100_000))
     X, y = (data := Input("default", shape, count, skew=2)).frame()
@@ -87,4 +100,4 @@ def a_large_default_fit(bench: Bench) -> Iterator[Row]:
     yield goal(case, MEGABYTES, ours.megabytes, RELEASE, theirs.megabytes, most=2)
 
 
-CASES = (a_sweep, a_pass, a_large_default_fit)
+CASES = (a_sweep, a_pass, calls_on_a_model, a_large_default_fit)
