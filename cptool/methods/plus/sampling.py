@@ -72,10 +72,8 @@ def draw(
             if number in kept:
                 _keep(factors, tables, 1 + kept.index(number))
                 drawn_noise += noise.variances() / len(kept)
-    if np.mean(swept_noise / drawn_noise) > tuning.STALLED:  # sweep again, from the last draw
-        with sweeping_nodes(filter, [entries], counts, entries, priors.learned) as sweeper:
-            sweeper.converge(tuning.SAMPLING_TOLERANCE, tuning.MOST_SWEEPS)
-        priors.widen()
+    stalled = np.mean(swept_noise / drawn_noise) > tuning.STALLED
+    if stalled and _sweeps_on(filter, entries, counts, priors):
         swept_noise = noise.variances().copy()
     else:
         factors.restore(swept)
@@ -85,6 +83,18 @@ def draw(
     noise.settle(share * swept_noise + (1 - share) * drawn_noise)
     weights = np.append(share, np.full(len(kept), (1 - share) / len(kept)))
     filter.draws = Draws(tables, weights, factors.size, filter.seen)
+
+
+def _sweeps_on(filter: BSCPPlus, entries: Entries, counts: Sequence[Array], priors: Priors) -> bool:
+    """From the last draw. False if the noise is small only because entries predict themselves."""
+    levels = filter.noise.table.rows.copy()
+    with sweeping_nodes(filter, [entries], counts, entries, priors.learned) as sweeper:
+        sweeper.converge(tuning.SAMPLING_TOLERANCE, tuning.MOST_SWEEPS)
+    if filter.leverage(sweeper.watched).mean() > tuning.OVERFITTED_LEVERAGE:
+        filter.noise.table.restore(levels)
+        return False
+    priors.widen()
+    return True
 
 
 def _keep(factors: FullNodes, tables: list[Array], place: int) -> None:

@@ -79,6 +79,7 @@ PILOT_HELD = 0.2  # of the entries, for that fit to predict: fewer leave the int
 MOST_HELD = 8000  # entries, which fill the sample of residuals
 WORTH_OF_DRAWS = 2.0  # against sweeps that fit as well: a mix predicts better than either
 STALLED = 10.0  # times the draws' noise: sweeps that are merely cautious leave far less
+OVERFITTED_LEVERAGE = 0.5  # beyond it, readings owe their fit mostly to themselves
 DRAWS_LAST = 8  # times the fit's entries, by when a stream knows more than its draws
 DRAWN_VARIANCE = 0.02  # what the prior of a drawn prior expects: more lets components fit noise
 DRAWN_PRIOR_NODES = 2  # its weight: small, so that even three nodes overrule it

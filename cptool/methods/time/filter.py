@@ -55,14 +55,10 @@ class BSCPTime(MovingFilter):
 
     def _look_at(self, entries: Entries, due: int = 0, at_rest: bool = False) -> None:
         """Learn long series afresh, unless that is not yet `due` and their periods are the same."""
-        from threadpoolctl import threadpool_limits
-
         readings = Readings.of(entries)
         periods = None if self.flat else periods_for(readings, self.settings)
         if periods and not (due and self.long and periods == self.long.present.periods):
-            # More threads gain a tenth on an idle machine, and take twice as long on a busy one.
-            with threadpool_limits(1):
-                found = fit_series(entries, readings, periods, self.settings, at_rest)
+            found = fit_series(entries, readings, periods, self.settings, at_rest)
             self.long, due = found.after(self.long), 0
         given = self.settings.period is not None
         self.opening = Opening.after(entries, readings, None if given else periods, due)

@@ -8,10 +8,12 @@ import pandas as pd
 import pytest
 
 import cptool
+from cptool.data.reading.source import open_source
 from cptool.entries import Entries
 from cptool.methods.plus import tuning
 from cptool.methods.plus.fit import BSCPFit
 from cptool.metrics.pointwise import rmse
+from cptool.model.encoder import Encoder
 from cptool.model.queries.candidates import Candidates
 from tests.planted import learner, planted, scores
 
@@ -144,3 +146,11 @@ def test_a_fit_given_no_rank_takes_a_generous_one():
     assert method.own_rank((100, 80, 4), 5000) == tuning.HIGH_RANK
     assert method.own_rank((100, 80, 4), 200) == method.own_rank((5000, 6), 20_000)
     assert method.own_rank((10**6, 10**5), 10**7) == tuning.LOW_RANK
+
+
+def test_intervals_cover_where_the_draws_all_but_interpolate(mirror):
+    source = open_source("server-room")
+    entries = Encoder(source.schema, timed=False).encode(source.all_rows())
+    held = np.random.default_rng(0).random(len(entries)) < 0.2
+    (method := learner(BSCPFit, entries.order, rank=23)).fit(entries[~held])
+    assert 0.87 < scores(method, entries[held])["coverage90"] < 0.93
