@@ -80,11 +80,13 @@ def filter_rate(bench: Bench) -> Iterator[Row]:
 
 def impute_hangzhou(bench: Bench) -> Iterator[Row]:
     table = pd.read_parquet(prepared(catalogue()["hangzhou"]))[: bench.scale(None, 20_000)]
-    gaps = np.random.default_rng(SEED).random(len(table)) < 0.3
-    table.assign(value=table.value.mask(gaps)).to_csv(path := bench.scratch / "m.csv", index=False)
-    ours, theirs = ours_and_released(bench, *IMPUTE, path, "--time", "time", tries=2)
-    case = "impute Hangzhou, with 30% of cells missing"
-    yield goal(case, SECONDS, ours.seconds, RELEASE, theirs.seconds, most=2)
+    days = table.groupby(["station", table.time.dt.date], observed=True).ngroup().to_numpy()
+    draws, path = np.random.default_rng(SEED).random(len(table)), bench.scratch / "metro.csv"
+    for what, gaps in {"cells": draws < 0.3, "days": draws[days] < 0.3}.items():
+        table.assign(value=table.value.mask(gaps)).to_csv(path, index=False)
+        ours, theirs = ours_and_released(bench, *IMPUTE, path, "--time", "time", tries=2)
+        case = f"impute Hangzhou, with 30% of {what} missing"
+        yield goal(case, SECONDS, ours.seconds, RELEASE, theirs.seconds, most=2)
 
 
 def four_years(bench: Bench) -> Iterator[Row]:

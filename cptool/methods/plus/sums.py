@@ -1,11 +1,13 @@
 """Adding up a sweep's statistics on this machine's cores. `dask_sums` and `torch_sums` stand in."""
 
 import itertools
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from typing import NamedTuple, Protocol, TypeVar
 
+import numba
 import numpy as np
 
 from cptool.entries import Array, Entries
@@ -49,9 +51,10 @@ class Sums(Protocol):
 class ThreadPool:
     """Threads that each take a range of a mode's nodes, so that no two write to one node."""
 
-    def __init__(self, threads: int) -> None:
-        self.threads = threads
-        self.executor = ThreadPoolExecutor(threads)
+    def __init__(self, threads: int | None, most: int = sys.maxsize) -> None:
+        """With no number of `threads` it has one for each core, but never more than `most`."""
+        self.threads = max(1, min(threads or numba.config.NUMBA_DEFAULT_NUM_THREADS, most))
+        self.executor = ThreadPoolExecutor(self.threads)
 
     def share(self, loads: Array) -> list[range]:
         """Ranges of nodes with about equal loads."""

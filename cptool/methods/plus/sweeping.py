@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Generic, Self, TypeVar
 
-import numba
 import numpy as np
 
 from cptool.cluster import connected
@@ -77,8 +76,7 @@ def start_sums(
     settings: Settings, parts: Sequence[Entries] | FilledArray, counts: Sequence[Array]
 ) -> Iterator[tuple[Sums, ThreadPool]]:
     """What adds up the statistics of these entries, and the threads that solve the nodes."""
-    threads = settings.threads or numba.config.NUMBA_DEFAULT_NUM_THREADS
-    pool = ThreadPool(max(1, min(threads, int(counts[0].sum()) // _ENTRIES_PER_THREAD)))
+    pool = ThreadPool(settings.threads, int(counts[0].sum()) // _ENTRIES_PER_THREAD)
     with pool.executor:
         if settings.scheduler and settings.device:
             raise CptoolError("choose either a scheduler or a device, not both")

@@ -46,6 +46,17 @@ def test_gaps_are_filled_and_covered(group, most):
     assert 0.85 < score(ALL.value[held], found)["coverage90"] < 0.95
 
 
+def test_long_gaps_get_more_chains_which_do_not_depend_on_the_threads(monkeypatch):
+    held = (HOURS // 24 + SERIES) % 4 == 0
+
+    def filled(threads):
+        return fitted(BSCPTimeFit, ALL[~held], sweeps=None, threads=threads).predict(ALL[held]).mean
+
+    np.testing.assert_array_equal(averaged := filled(1), filled(3))
+    monkeypatch.setattr(tuning, "MORE_CHAINS", 0)
+    assert rmse(ALL.value[held], averaged) < rmse(ALL.value[held], filled(1))
+
+
 @both
 def test_a_week_ahead_beats_last_weeks_readings(kind):
     late = HOURS >= 21 * 24

@@ -8,6 +8,7 @@ from cptool.methods.time.series import tuning
 from cptool.methods.time.series.draws import Random
 
 _DEPTHS = 1, 3, 10, 40  # the most steps from a reading in each group of cells but the last
+DEEP = 3  # the first group that lies in long gaps
 
 
 def hide_like_gaps(rng: Random, seen: Array, cycle: int) -> Array:

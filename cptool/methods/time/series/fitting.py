@@ -16,7 +16,7 @@ from cptool.methods.time.series.model import LongSeries
 from cptool.methods.time.series.past import Past
 from cptool.methods.time.series.periods import SHORTEST, Periods, find_periods
 from cptool.methods.time.series.present import Present
-from cptool.methods.time.series.sampler import Moments, Sampler
+from cptool.methods.time.series.sampler import Moments, Sampler, run_chains
 
 
 def fills_a_grid(readings: Readings, weight: float = 1) -> bool:
@@ -63,21 +63,20 @@ def fit_series(
     readings = readings.from_a_lull(periods.cycle)
     tails = {AUTO: tuning.TAILS, "robust": tuning.ROBUST_TAILS}.get(settings.noise, 0)
     rng = np.random.default_rng(settings.seed)
-    start = partial(Sampler, rng, readings, periods, settings.rank, tails)
-    cells = (sampler := start()).values.size
+    start = partial(Sampler, readings=readings, periods=periods, rank=settings.rank, tails=tails)
+    cells, chains = (sampler := start(rng)).values.size, [sampler]
     usual = tuning.SWEEPS_IF_LARGE if cells > tuning.LARGE_GRID else tuning.SWEEPS
-    sampler.run((settings.sweeps or usual) if at_rest else tuning.REVIEW_SWEEPS, at_rest)
+    # A chain keeps to one reading of what a long gap held, so a few are averaged.
+    more = min(tuning.CHAINED_CELLS // cells, tuning.MORE_CHAINS)
+    if more and at_rest and not settings.sweeps and sampler.has_long_gaps:
+        chains += map(start, rng.spawn(more))
+    sweeps = (settings.sweeps or usual) if at_rest else tuning.REVIEW_SWEEPS
+    run_chains(chains, sweeps, at_rest, settings.threads)
     series = _present(sampler, readings, periods)
     _catch_up(series, sampler, entries, readings)
     if not at_rest:
         return LongSeries(series)
-    moments = [sampler.moments()]
-    # A chain keeps to one reading of what a patchy day was like, so small grids average a few.
-    if sampler.lacks_cycles and cells < tuning.SMALL_GRID and not settings.sweeps:
-        moments += [
-            start().run(usual, calibrating=True).moments() for _ in range(tuning.CHAINS - 1)
-        ]
-    return LongSeries(series, _past(sampler, series, entries, moments))
+    return LongSeries(series, _past(sampler, series, entries, [it.moments() for it in chains]))
 
 
 def _with_unseen(table: Array, dtype: type = np.float32, typical: bool = True) -> Array:

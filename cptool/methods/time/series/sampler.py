@@ -1,10 +1,12 @@
 """Gibbs sampling of a grid of series: each part in turn is drawn from what the others leave."""
 
-from typing import Self
-
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from cptool.entries import Array
+from cptool.kernels.time.chain import chain_kernel
+from cptool.kernels.time.course_smoother import course_smoother_kernel
+from cptool.methods.plus.sums import ThreadPool
 from cptool.methods.time.series import calibration, tuning
 from cptool.methods.time.series.course import Local
 from cptool.methods.time.series.draws import Random
@@ -83,12 +85,11 @@ class Sampler:
         return float(1 - np.square(left).sum() / free.sum() / (np.square(value).mean() + 1e-9))
 
     @property
-    def lacks_cycles(self) -> bool:
-        """Whether series miss whole cycles of a season whose cycles differ."""
-        seen = self._counts.reshape(len(self._counts), -1, len(self.phases)).any(axis=2)
-        return isinstance(self.season, Season) and bool((seen.any(axis=0) & ~seen).any())
+    def has_long_gaps(self) -> bool:
+        deep = calibration.depths(self._counts > 0, self.steps) >= calibration.DEEP
+        return bool(deep.mean() > tuning.DEEP_SHARE)
 
-    def run(self, sweeps: int, calibrating: bool) -> Self:
+    def run(self, sweeps: int, calibrating: bool) -> None:
         """Leaves the averages of `cells`, if `calibrating`, and of `parameters`."""
         if not (self.season or self.shared):
             sweeps = min(sweeps, tuning.SWEEPS_ALONE)
@@ -118,7 +119,6 @@ class Sampler:
                     self._keep_cells()
                 if sweep >= keep_from:
                     self._keep_parameters()
-        return self
 
     def _sweep(self, sweep: int, sharing: bool, learning: bool) -> None:
         weights, values = self._weights / self._noise, self.values - self._own
@@ -187,3 +187,15 @@ class Sampler:
         ]
         leverage = doubt * self._weights / self._noise
         return self.trend + self.unit * mean, self.unit**2 * variance, leverage.clip(0, 0.9)
+
+
+def run_chains(chains: list[Sampler], sweeps: int, calibrating: bool, threads: int | None) -> None:
+    def run(share: range) -> None:
+        for number in share:
+            chains[number].run(sweeps, calibrating)
+
+    chain_kernel(), course_smoother_kernel()  # here, or each thread would compile them
+    pool = ThreadPool(threads, len(chains))
+    # More threads in BLAS gain a tenth on an idle machine, and take twice as long on a busy one.
+    with pool.executor, threadpool_limits(1):
+        pool.run(run, pool.share(np.ones(len(chains))))
