@@ -124,8 +124,10 @@ def error(train, test, **settings):
     model = cptool.BSCPTimeFit(threads=1, **settings).fit(train.iloc[:, :-1], train.value)
     return numpy.sqrt(numpy.mean((model.predict(test.iloc[:, :-1]) - test.value) ** 2))
 tables = [*map(pandas.read_parquet, sys.argv[1:])]
-folds, ranks = [*zip(tables[::2], tables[1::2])], {"rank 5": {"rank": 5}, "default rank": {}}
-print(json.dumps({it: numpy.mean([error(*f, **ranks[it]) for f in folds]) for it in ranks}))
+folds, cases = [*zip(tables[::2], tables[1::2])], {"rank 5": [{"rank": 5}], "default rank": [{}]}
+cases["default rank, five seeds"] = [{"seed": seed} for seed in range(5)]
+errors = {it: [error(*fold, **run) for fold in folds for run in cases[it]] for it in cases}
+print(json.dumps({it: numpy.mean(errors[it]) for it in cases}))
 """
 
 CASES = (

@@ -8,7 +8,8 @@ import operator
 from types import SimpleNamespace
 from typing import Any, ClassVar
 
-from numba.core import codegen, compiler
+from numba.core import codegen, compiler, compiler_machinery, ir, types, untyped_passes
+from numba.extending import intrinsic
 
 _OPERATORS = set(filter(callable, vars(operator).values()))
 # They serve `with`, inner functions, array expressions and numba's own inlining.
@@ -61,6 +62,44 @@ class _Typing:
         return self._signatures[key]
 
 
+def _picking(beats: Any) -> Any:
+    """Of two numbers, the first unless the second `beats` it."""
+
+    @intrinsic
+    def pick(typing: Any, first: Any, second: Any) -> Any:
+        both = typing.unify_types(first, second)
+
+        def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+            a = context.cast(builder, arguments[0], first, both)
+            b = context.cast(builder, arguments[1], second, both)
+            compare = context.get_function(beats, types.boolean(both, both))
+            return builder.select(compare(builder, (b, a)), b, a)
+
+        return both and (both(first, second), generate)
+
+    return pick
+
+
+_EXTREMES = {"min": _picking(operator.lt), "max": _picking(operator.gt)}
+
+
+@compiler_machinery.register_pass(mutates_CFG=False, analysis_only=False)
+class _OwnExtremes(compiler_machinery.FunctionPass):
+    """numba would compile `min` and `max` as functions of their own, for each pair of types."""
+
+    _name = "cptool_extremes"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        for block in state.func_ir.blocks.values():
+            for line in block.find_insts(ir.Assign):
+                if isinstance(line.value, ir.Global) and line.value.name in _EXTREMES:
+                    line.value.value = _EXTREMES[line.value.name]
+        return True
+
+
 class Pipeline(compiler.CompilerBase):
     def define_pipelines(self) -> list[Any]:
         state = self.state
@@ -70,4 +109,6 @@ class Pipeline(compiler.CompilerBase):
         state.library.enable_object_caching()
         steps = compiler.DefaultPassBuilder.define_nopython_pipeline(state)
         steps.passes = [it for it in steps.passes if it[0].name() not in _NEEDLESS_PASSES]
+        steps.add_pass_after(_OwnExtremes, untyped_passes.IRProcessing)
+        steps.finalize()
         return [steps]

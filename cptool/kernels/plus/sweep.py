@@ -32,7 +32,7 @@ from cptool.kernels.compiler import (
     type_of,
 )
 from cptool.kernels.likelihoods import BINARY, sweep_response
-from cptool.kernels.plus.gaussian_node import fetch, find_slopes, node_or_prior
+from cptool.kernels.plus.gaussian_node import fetch, find_slopes, is_started, node_or_prior
 from cptool.kernels.plus.tuning import DRAW_STRIDE
 from cptool.kernels.seeding import uniform
 from cptool.kernels.simd.pointers import Pointer, node, row, stack
@@ -56,6 +56,7 @@ DRAW_NOISE = (2 / DRAW_STRIDE - 1) ** 0.5
 
 _BLOCK = 32  # entries whose inner nodes stay in the nearest cache
 _CARRY = 256  # summing a busy node in two levels keeps float32 accurate over millions of entries
+_MOST_ROWS, _NARROW = 6, 16  # so many sums of up to that width fit the registers
 _AHEAD = 4
 _CACHED_NODES = 200  # a mode this small is near at hand without fetching it ahead
 
@@ -92,6 +93,9 @@ def _fibre_length(
 ) -> int:
     """Points need no fibres: for them, all the entries of a node will do."""
     first, level = row(index, n), noise.mode if by_level else OWN
+    whole = order == OUTER or noise.key != 0
+    if whole and level == OWN and index[n + most - 1, OWN] == first[OWN]:
+        return most  # as they are sorted, those between are its own too
     for count in range(1, most):
         cell = row(index, n + count)
         differs = (cell[OWN] != first[OWN]) | (cell[level] != first[level])
@@ -103,42 +107,28 @@ def _fibre_length(
 
 
 @helper
-def _three_rows(start: int, size: int) -> tuple[int, int, int]:
-    """Three sums at a time stay in registers. The last three may repeat a row."""
-    return start, min(start + 1, size - 1), min(start + 2, size - 1)
-
-
-@helper
-def _add_outers(
-    zs: Pointer, weights: Pointer, count: int, size: int, to: Pointer, like: Vec
+def _add_up(
+    terms: Pointer, weights: Pointer, count: int, size: int, to: Pointer, like: Vec, outer: bool
 ) -> None:
-    width = width_of(like)
-    for start in range(0, size, 3):
-        (i, j, k), a, b, c = _three_rows(start, size), fill(0, like), fill(0, like), fill(0, like)
-        for t in range(count):
-            z = zs + t * width
-            term = load(z, like) * weights[t]
-            a, b, c = a + term * z[i], b + term * z[j], c + term * z[k]
-        store(to + i * width, a)
-        store(to + j * width, b)
-        store(to + k * width, c)
+    """The weighted sum of the matrices at `terms`, or of the `outer` products of the vectors there.
 
-
-@helper
-def _add_covariances(
-    nodes: Pointer, weights: Pointer, count: int, size: int, to: Pointer, like: Vec
-) -> None:
-    width = width_of(like)
-    for start in range(0, size, 3):
-        (i, j, k), a, b, c = _three_rows(start, size), fill(0, like), fill(0, like), fill(0, like)
+    It takes as many rows at a time as stay in registers. The last of them may repeat a row.
+    """
+    width, sums = width_of(like), stack(_MOST_ROWS, like)
+    rows = min(width, _MOST_ROWS) if width <= _NARROW else _MOST_ROWS // 2
+    for start in range(0, size, rows):
+        for r in range(rows):
+            store(sums + r * width, fill(0, like))
         for t in range(count):
-            rows, weight = nodes[t] + width, weights[t]
-            a += load(rows + i * width, like) * weight
-            b += load(rows + j * width, like) * weight
-            c += load(rows + k * width, like) * weight
-        store(to + i * width, a)
-        store(to + j * width, b)
-        store(to + k * width, c)
+            term, weight = terms[t], weights[t]
+            for r in range(rows):
+                i, line = min(start + r, size - 1), sums + r * width
+                if outer:
+                    store(line, load(line, like) + load(term, like) * weight * term[i])
+                else:
+                    store(line, load(line, like) + load(term + i * width, like) * weight)
+        for r in range(rows):
+            store(to + min(start + r, size - 1) * width, load(sums + r * width, like))
 
 
 @helper
@@ -184,14 +174,14 @@ def statistics_kernel(order: int, width: int) -> Kernel:
     ) -> None:
         """Add the entries between `ends`, which must not part those of one node."""
         (index, value), (n, stop), misfits = fibres, ends, totals.misfits
-        like, drawing = zeros32(width), noise.key != 0
+        like, drawing, variances = zeros32(width), noise.key != 0, row(noise.variances, 1)
         nodes, work = stack(order, row(modes[0], 0)), stack(order, like)
         inner, weights = stack(_BLOCK, row(modes[0], 0)), stack(_BLOCK, np.float32(0))
-        zs, sums = stack(_BLOCK, like), stack(width, like)
+        zs, places, sums = stack(_BLOCK, like), stack(_BLOCK, row(modes[0], 0)), stack(width, like)
         seconds, spreads = stack(width, like), stack(width, like)
         is_factor, slope, waiting = lane_numbers(like) < size - 1, fill(0, like), 0
         while n < stop:
-            first = row(index, n)
+            first, values = row(index, n), row(value, n)
             count = _fibre_length(index, n, min(stop - n, _BLOCK), noise, len(misfits) > 0, order)
             misfit = variance = 0.0
             for k in range(order):
@@ -200,24 +190,28 @@ def statistics_kernel(order: int, width: int) -> Kernel:
                 cell, soon = row(index, n + t), row(index, min(n + t + _AHEAD, stop - 1))
                 for k in range(INNER, order):
                     if k == INNER or drawing or count <= _AHEAD:
-                        if len(modes[k]) > _CACHED_NODES:
-                            fetch(node(modes[k], soon[k]), 0 if drawing else width - 1, like)
-                        nodes[k] = node_or_prior(modes[k], cell[k], like)
+                        if len(modes[k]) > _CACHED_NODES:  # constant lengths need no loops
+                            fetch(node(modes[k], soon[k]), 0, like)
+                            if not drawing:
+                                fetch(node(modes[k], soon[k]), width - 1, like)
+                        nodes[k] = node(modes[k], cell[k])
+                        if not is_started(nodes[k], like):
+                            nodes[k] = row(modes[k], 0)
                 mean = find_slopes(nodes, order, size, work, like)
-                variance, z = noise.variances[cell[noise.mode] + 1], load(work, like)
-                pull, weight, own = sweep_response(noise.case, value[n + t], mean, variance)
+                variance, z = variances[cell[noise.mode]], load(work, like)
+                pull, weight, own = sweep_response(noise.case, values[t], mean, variance)
                 if drawing:
                     pull += DRAW_NOISE * math.sqrt(12 * weight) * (uniform(noise.key, n + t) - 0.5)
                 slope, misfit = slope + z * pull, misfit + own
                 store(
                     zs + t * width, z if drawing else where(is_factor, load(nodes[INNER], like), z)
                 )
-                inner[t], weights[t] = nodes[INNER], weight
+                places[t], inner[t], weights[t] = zs + t * width, nodes[INNER] + width, weight
 
             target, doubt = seconds if waiting else sums, fill(0, like)
-            _add_outers(zs, weights, count, size, target, like)
+            _add_up(places, weights, count, size, target, like, True)
             if not drawing:
-                _add_covariances(inner, weights, count, size, spreads, like)
+                _add_up(inner, weights, count, size, spreads, like, False)
                 z_with_f, doubt = _spread_out(nodes, order, size, target, spreads, like)
                 slope, doubt = slope - z_with_f, doubt + z_with_f * load(nodes[OWN], like)
             if len(misfits):
