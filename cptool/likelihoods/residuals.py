@@ -16,6 +16,7 @@ _GROUP = 400  # residuals at one level: two in each tail of a 99% interval
 _ENOUGH_GROUPS = 3  # to tell high levels from the rest; else smaller, noisier ones are needed
 _SMALL_GROUP, _MOST_SMALL_GROUPS = 130, 5
 _BLOCK_BITS = 5  # the newest residuals, a 16th at most, wait to be grouped
+_GOLDEN = (5**0.5 - 1) / 2  # any run of its multiples has evenly spread fractions
 _MOST_POWERS = 4  # the degree of the highest root
 
 
@@ -83,15 +84,20 @@ class Residuals:
         self.due = 0
         """The number of the next entry to keep."""
 
-    def add(self, value: Array, score: Prediction, centre: float, scale: float) -> None:
-        """Of entries that were predicted before they were learned, in the method's units."""
+    def add(
+        self, value: Array, score: Prediction, centre: float, scale: float, batch_size: int = 1
+    ) -> None:
+        """Of entries that were predicted before they were learned, in the method's units.
+
+        Within each batch of `batch_size` they were learned in no particular order.
+        """
         assert score.variance is not None
         first, self.seen = self.seen, self.seen + len(value)
         while self.due < self.seen:
             step = _step(self.due)
             stop = min(self.seen, self.due + KEPT * step, 2 * KEPT * step)
-            rows = slice(self.due - first, stop - first, step)
-            self.due += len(range(self.due, stop, step)) * step
+            rows = _scattered(np.arange(self.due, stop, step) - first, len(value), batch_size)
+            self.due += len(rows) * step
             mean, std = score.mean[rows].astype(float), np.sqrt(score.variance[rows], dtype=float)
             self._keep(centre + scale * mean, scale * std, (value[rows] - mean) / std)
 
@@ -132,6 +138,15 @@ class Residuals:
     def restore(self, state: Mapping[str, Array]) -> None:
         self.seen, self._taken, self.due = state["residual_counts"].tolist()
         self._ring[: self._taken], self._settled = state["residuals"], -1
+
+
+def _scattered(rows: Array, count: int, batch_size: int) -> Array:
+    """Over the whole of a batch that is too long to keep, since its end may be unlike the rest."""
+    if min(count, batch_size) <= KEPT:
+        return rows
+    place = rows % batch_size
+    length = np.minimum(batch_size, count - (start := rows - place))
+    return np.where(length > KEPT, start + (place * _GOLDEN % 1 * length).astype(int), rows)
 
 
 def _step(seen: int) -> int:

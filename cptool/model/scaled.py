@@ -71,7 +71,8 @@ class Scaled:
                 score = self._feed(entries[rows], segment.value, aside)
             if scaling.residuals is not None and len(segment.value):
                 own = score if aside is None else Prediction(*np.array(score)[:, ~aside])
-                scaling.residuals.add(segment.value, own, segment.centre, segment.scale)
+                shuffled = 1 if method.timed else method.batch_size
+                scaling.residuals.add(segment.value, own, segment.centre, segment.scale, shuffled)
             scores.append(score.scaled(segment.centre, segment.scale))
         score = Prediction.join(scores)
         if variables := scaling.variables:

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from cptool import BSCPPlus
 from cptool.entries import Prediction
 from cptool.likelihoods.residuals import Groups, Residuals
 
@@ -29,3 +30,14 @@ def test_the_groups_do_not_depend_on_when_they_were_last_asked_for(count):
         asked.groups()
     restored.restore(asked.state())
     np.testing.assert_array_equal(*(it.groups().ends(level, 0.9) for it in (asked, restored)))
+
+
+@pytest.mark.parametrize("count", [18_000, 50_000])
+def test_intervals_cover_after_a_file_that_lists_its_zeros_last(count):
+    rng = np.random.default_rng(1)
+    cells, value = rng.integers(0, 100, (count, 2)), rng.gamma(4, size=count)
+    value[count // 2 :] = 0
+    test = rng.random(count) < 0.1
+    model = BSCPPlus().partial_fit(cells[~test], value[~test])
+    lower, upper = model.predict_interval(cells[test])
+    assert np.mean((lower <= value[test]) & (value[test] <= upper)) > 0.87
